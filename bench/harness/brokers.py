@@ -3,22 +3,16 @@
 import sys
 from typing import Self
 
-from .commands import REPO, RunError, flags, run
+from .commands import RunError, flags, run
+from .scripted import ScriptedServer
 
 
-class Brokers:
-    """A new cluster on loopback, which lasts for a `with` block."""
-
+class Brokers(ScriptedServer):
     def __init__(self, port: int, nodes: int = 1, java_options: str = "") -> None:
+        java = [f"KAFKA_JAVA_OPTS={java_options}"] if java_options else []
+        super().__init__("kafka", [f"KAFKA_PORT={port}", *java], flags(nodes=nodes))
         self.nodes = range(1, nodes + 1)
-        self.address = ""
         self._port = port
-        self._script = [
-            "env",
-            f"KAFKA_PORT={port}",
-            *([f"KAFKA_JAVA_OPTS={java_options}"] if java_options else []),
-            str(REPO / "scripts/kafka"),
-        ]
 
     def __enter__(self) -> Self:
         if self._has_live_node():
@@ -27,16 +21,7 @@ class Brokers:
                 f"or run KAFKA_PORT={self._port} scripts/kafka wipe"
             )
         print(f"Starting Kafka on port {self._port}", file=sys.stderr)
-        self._run("wipe")
-        try:
-            self.address = self._run("start", *flags(nodes=len(self.nodes)))
-        except BaseException:
-            self._run("wipe")
-            raise
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._run("wipe")
+        return super().__enter__()
 
     def control(self, command: str, node: int) -> None:
         """Starts, stops or kills one node."""
@@ -45,6 +30,3 @@ class Brokers:
     def _has_live_node(self) -> bool:
         states = run(["bash", "-c", '"$@" || true', "-", *self._script, "status"])
         return any(not line.endswith("stopped") for line in states.splitlines())
-
-    def _run(self, *arguments: str) -> str:
-        return run([*self._script, *arguments], show_stderr=True)

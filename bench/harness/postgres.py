@@ -1,30 +1,15 @@
-"""A PostgreSQL server of our own, run by scripts/postgres."""
+"""A PostgreSQL server of our own, run by scripts/postgres. Its address is a URL."""
 
 import time
 from pathlib import Path
-from typing import Self
 
-from .commands import REPO, run
+from .commands import run
+from .scripted import ScriptedServer
 
 
-class Postgres:
-    """An empty server on loopback, which lasts for a `with` block."""
-
+class Postgres(ScriptedServer):
     def __init__(self, port: int) -> None:
-        self.url = ""
-        self._script = ["env", f"POSTGRES_PORT={port}", str(REPO / "scripts/postgres")]
-
-    def __enter__(self) -> Self:
-        self._run("wipe")
-        try:
-            self.url = self._run("start")
-        except BaseException:
-            self._run("wipe")
-            raise
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._run("wipe")
+        super().__init__("postgres", [f"POSTGRES_PORT={port}"], [])
 
     def crash(self, down_seconds: float) -> None:
         """Ends when the server has recovered."""
@@ -35,8 +20,5 @@ class Postgres:
     def dump(self, table: str, path: Path) -> Path:
         """Writes the table's rows as CSV."""
         query = f"COPY {table} TO STDOUT (FORMAT csv)"
-        run(["psql", "--no-psqlrc", "--output", path, "--command", query, self.url])
+        run(["psql", "--no-psqlrc", "--output", path, "--command", query, self.address])
         return path
-
-    def _run(self, command: str) -> str:
-        return run([*self._script, command], show_stderr=True)

@@ -4,7 +4,8 @@ import tempfile
 from collections.abc import Iterator
 from functools import cache
 
-from ..commands import REPO, figures, run
+from ..commands import figures
+from ..postgres import Postgres
 from .cases import Case, case
 from .lab import Lab
 from .results import Figures, Row
@@ -36,9 +37,7 @@ def cases(lab: Lab) -> Iterator[Case]:
     @cache
     def server() -> str:
         # The suite starts no broker, so its port is free.
-        script = ["env", f"POSTGRES_PORT={lab.port}", str(REPO / "scripts/postgres")]
-        lab.cleanup.callback(run, [*script, "wipe"])
-        return run([*script, "start"], show_stderr=True)
+        return lab.cleanup.enter_context(Postgres(lab.port)).address
 
     def store(database: str, mode: str, writer: str) -> Figures:
         lab.out.mkdir(parents=True, exist_ok=True)

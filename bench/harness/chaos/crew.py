@@ -35,7 +35,7 @@ class Crew:
         if self.workload.transactional:
             command += [*flags(instance=name), *properties(TRANSACTION_PROPERTIES)]
         if self.database:
-            command += flags(database=self.database.url)
+            command += flags(database=self.database.address)
         self.hired.append(Worker(command, self.out / f"{name}.log"))
         self.active = [*self.active, self.hired[-1]]
 
