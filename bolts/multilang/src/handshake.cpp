@@ -31,9 +31,10 @@ json::object storm_context(const ShellOptions& options, std::span<const ShellStr
     names.emplace_back(stream.info.name);
     outputs[stream.info.name] = field_names(stream.info);
   }
-  // Storm counts tasks from 1. A child learns its share of the work from its place among these.
+  // A child learns its share of the work from its place among these.
   json::object tasks;
-  for (int task = 1; task <= context.task_count(); ++task) tasks[std::to_string(task)] = context.component();
+  for (int id = 1; const StormTask& task : storm_tasks(options, context))
+    tasks[std::to_string(id++)] = task.component;
   return {{"taskid", context.task_index() + 1},
           {"componentid", context.component()},
           {"task->component", tasks},
@@ -57,6 +58,16 @@ std::string storm_conf(const std::string& given, std::string_view topology) {
 }
 
 }  // namespace
+
+std::vector<StormTask> storm_tasks(const ShellOptions& options, const TaskContext& context) {
+  std::vector<StormTask> tasks;
+  const auto add = [&](const std::string& component) {
+    for (int index = 0; index < context.task_count(component); ++index) tasks.push_back({component, index});
+  };
+  add(context.component());
+  for (const std::string& target : options.direct_targets) add(target);
+  return tasks;
+}
 
 void ShellComponent::check_options() const {
   if (options_.command.empty()) throw WiringError("a shell component needs a command");

@@ -4,6 +4,14 @@
 
 namespace fulgur::detail {
 
+struct StormTask {
+  std::string component;
+  int index;
+};
+/// The tasks that a child is told of, by their ids, which count from 1: its own component's, then those of
+/// its direct targets. Throws WiringError for a target that does not exist.
+std::vector<StormTask> storm_tasks(const ShellOptions& options, const TaskContext& context);
+
 /// The first message to a child, and the folder that it names for the child's pid file.
 class Handshake {
  public:

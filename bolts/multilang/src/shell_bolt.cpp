@@ -146,7 +146,7 @@ class BoltSession final : public ShellSession {
       add_anchor(*anchors);
     }
     const Emit emit = read_emit(message);
-    emit.stream.emit_anchored(*out_, anchors_, emit.row.values());
+    emit.stream.from_bolt(*out_, anchors_, emit.task, emit.row.values());
   }
 
   void on_command(std::string_view command, JsonValue message) override {

@@ -24,7 +24,11 @@ std::string_view last_line_of(std::string_view text) {
 }  // namespace
 
 ShellSession::ShellSession(ShellOptions options, std::vector<ShellStream> streams, TaskContext& context)
-    : options_(std::move(options)), context_(context), streams_(std::move(streams)), log_(context) {}
+    : options_(std::move(options)),
+      context_(context),
+      streams_(std::move(streams)),
+      tasks_(storm_tasks(options_, context)),
+      log_(context) {}
 
 void ShellSession::start() {
   launch();
@@ -128,6 +132,18 @@ void ShellSession::handle(JsonValue message) {
   command == "emit" ? on_emit(message) : on_command(command, message);
 }
 
+int ShellSession::direct_target(std::int64_t id, const StreamInfo& stream) const {
+  if (stream.direct != (id != 0)) {
+    throw ProtocolError(fmt::format(R"(it emits {} on stream "{}", which is {})",
+                                    stream.direct ? "to no task" : "to a task directly", stream.name,
+                                    stream.direct ? "direct" : "not direct"));
+  }
+  if (!stream.direct) return 0;
+  if (id <= context_.task_count() || id > std::ssize(tasks_))
+    throw ProtocolError(fmt::format("it emits to task {}, which is of none of its direct_targets", id));
+  return tasks_[static_cast<std::size_t>(id - 1)].index;
+}
+
 ShellSession::Emit ShellSession::read_emit(JsonValue message) {
   const std::string_view name = find_member<std::string_view>(message, "stream").value_or("default");
   const auto stream =
@@ -135,8 +151,7 @@ ShellSession::Emit ShellSession::read_emit(JsonValue message) {
   if (stream == streams_.end())
     throw ProtocolError(
         fmt::format(R"(it emits on stream "{}", which is not declared)", printable(name, 120)));
-  if (find_member<std::int64_t>(message, "task").value_or(0) != 0)
-    throw ProtocolError("it emits to a task directly, which a shell component cannot");
+  const int task = direct_target(find_member<std::int64_t>(message, "task").value_or(0), stream->info);
 
   const auto values = get_member<simdjson::dom::array>(message, "tuple");
   const std::vector<FieldInfo>& fields = stream->info.fields;
@@ -144,10 +159,10 @@ ShellSession::Emit ShellSession::read_emit(JsonValue message) {
     throw ProtocolError(fmt::format(R"(it emits {} values on stream "{}", which has {})", values.size(), name,
                                     fields.size()));
   }
-  Emit emit{*stream, {}};
+  Emit emit{*stream, task, {}};
   for (auto field = fields.begin(); const JsonValue value : values) emit.row.add(value, *field++);
   // The engine picks the receiving tasks later, for a whole batch.
-  child_->wants_task_ids = find_member<bool>(message, "need_task_ids").value_or(true);
+  child_->wants_task_ids = !stream->info.direct && find_member<bool>(message, "need_task_ids").value_or(true);
   if (child_->wants_task_ids) (outbox_ += "[]") += end_of_message;
   return emit;
 }

@@ -25,6 +25,8 @@ class ShellSession {
 
   struct Emit {
     const ShellStream& stream;
+    /// On a direct stream: which of its subscribers' tasks, from 0.
+    int task;
     JsonRow row;
   };
 
@@ -74,6 +76,7 @@ class ShellSession {
     std::size_t unanswered_bytes = 0;
   };
 
+  int direct_target(std::int64_t id, const StreamInfo& stream) const;
   void launch();
   void listen();
   void handle(JsonValue message);
@@ -81,6 +84,7 @@ class ShellSession {
   void lose_child(std::string_view fault);
 
   const std::vector<ShellStream> streams_;
+  const std::vector<StormTask> tasks_;
   ChildLog log_;
   std::optional<Child> child_;
   bool started_ = false;

@@ -76,9 +76,8 @@ class SpoutSession final : public ShellSession {
     // After the close, a record is never acked, so its source keeps it.
     if (!out_) return;
     const std::optional<JsonValue> id = find_member(message, "id");
-    if (!id) return emit.stream.emit_untracked(*out_, emit.row.values());
-    ids_.emplace(++last_id_, simdjson::minify(*id));
-    out_->emit(last_id_, emit.stream.info, emit.row.values());
+    if (id) ids_.emplace(++last_id_, simdjson::minify(*id));
+    emit.stream.from_spout(*out_, id ? std::optional(last_id_) : std::nullopt, emit.task, emit.row.values());
   }
 
   void on_command(std::string_view command, JsonValue /*message*/) override {

@@ -62,11 +62,13 @@ class Collector : public detail::Emitter {
   /// If it fails, all their records are replayed.
   template <class Anchors = std::initializer_list<const Held*>, class... T, class... Given>
   void emit_anchored(const Anchors& anchors, const Stream<false, T...>& stream, Given&&... values) {
+    append_anchored<T...>(open(stream.key(), stream.name()), anchors, 0, std::forward<Given>(values)...);
+  }
+  /// The same, to task number `task` (from 0) of each subscriber.
+  template <class Anchors = std::initializer_list<const Held*>, class... T, class... Given>
+  void emit_anchored(const Anchors& anchors, int task, const Stream<true, T...>& stream, Given&&... values) {
     detail::Cursor& cursor = open(stream.key(), stream.name());
-    for (const auto& anchor : anchors) add_anchor(anchor);
-    if (detail::RowHead head{}; join_anchors(head)) {
-      cursor.append<T...>(child_of(head), std::forward<Given>(values)...);
-    }
+    append_anchored<T...>(cursor, anchors, checked_target(cursor, task), std::forward<Given>(values)...);
   }
 
   /// Takes the input over, to finish it later.
@@ -99,6 +101,16 @@ class Collector : public detail::Emitter {
   detail::RowHead child() { return child_of(input_ ? detail::head_of(input_) : anchor_outside_execute()); }
   detail::RowHead child_of(detail::RowHead parent) const {
     return {parent.tree, parent.root, 0, call_.load(std::memory_order_relaxed)};
+  }
+  template <class... T, class Anchors, class... Given>
+  void append_anchored(detail::Cursor& cursor, const Anchors& anchors, std::uint16_t target,
+                       Given&&... values) {
+    for (const auto& anchor : anchors) add_anchor(anchor);
+    detail::RowHead head{};
+    if (!join_anchors(head)) return;
+    head = child_of(head);
+    head.target = target;
+    cursor.append<T...>(head, std::forward<Given>(values)...);
   }
   detail::RowHead anchor_outside_execute();
   void add_anchor(const Held& held);

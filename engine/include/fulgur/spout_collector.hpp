@@ -47,6 +47,13 @@ class SpoutCollector : public detail::Emitter {
     cursor.append<T...>({}, std::forward<Given>(values)...);
     count(cursor, 0);
   }
+  /// The same, to task number `task` (from 0) of each subscriber.
+  template <class... T, class... Given>
+  void emit_untracked(int task, const Stream<true, T...>& stream, Given&&... values) {
+    detail::Cursor& cursor = open(stream.key(), stream.name());
+    cursor.append<T...>({.target = checked_target(cursor, task)}, std::forward<Given>(values)...);
+    count(cursor, 0);
+  }
 
   /// Whether the engine wants another record now. A spout that emits many in one call stops when it does not.
   bool has_room() const { return emitted_ < room_ && !interrupted_.load(std::memory_order_relaxed); }
@@ -77,6 +84,7 @@ class SpoutCollector : public detail::Emitter {
     return {cursor.cohort, static_cast<std::uint16_t>(cursor.roots), target, lane_};
   }
   void count(detail::Cursor& cursor, MessageId id) {
+    detail::will_write_behind(cursor.ids + cursor.roots, sizeof id);
     cursor.ids[cursor.roots++] = id;
     ++emitted_;
   }

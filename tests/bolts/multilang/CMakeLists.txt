@@ -11,7 +11,7 @@ target_compile_options(served-bolts PRIVATE -O0)
 fulgur_warnings(served-bolts)
 
 fulgur_test(multilang-tests
-            SOURCES shell_bolt_test.cpp shell_faults_test.cpp shell_spout_test.cpp serve_test.cpp
+            SOURCES shell_bolt_test.cpp shell_direct_test.cpp shell_faults_test.cpp shell_spout_test.cpp serve_test.cpp
                     ../../kafka/support/process.cpp
             LINKS fulgur::multilang)
 set_target_properties(multilang-tests PROPERTIES UNITY_BUILD ON)

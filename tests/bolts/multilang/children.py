@@ -37,6 +37,32 @@ class Describe(Bolt):
         self.emit([json.dumps(facts[tup.values.text], ensure_ascii=False)])
 
 
+def tasks_of(component, context):
+    return sorted(int(task) for task, of in context["task->component"].items() if of == component)
+
+
+class Dealer(Bolt):
+    """Sends each number to the task of "hands" that is its remainder."""
+
+    def process(self, tup):
+        tasks = tasks_of("hands", self.context)
+        task = tasks[int(tup.values[0]) % len(tasks)]
+        self.emit([tup.values[0]], stream="dealt", direct_task=task)
+
+
+class DealingSpout(Spout):
+    """Deals the numbers to 30 in the same way, and tracks the even ones."""
+
+    count = 0
+
+    def next_tuple(self):
+        if self.count < 30:
+            tasks, n = tasks_of("hands", self.context), self.count
+            self.count += 1
+            tup_id = None if n % 2 else str(n)
+            self.emit([str(n)], tup_id=tup_id, stream="dealt", direct_task=tasks[n % len(tasks)])
+
+
 class Batches(BatchingBolt):
     """Emits the size of each batch, once it has 250 tuples."""
 

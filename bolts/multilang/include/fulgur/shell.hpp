@@ -27,6 +27,8 @@ struct ShellOptions {
   std::vector<std::pair<std::string, StreamInfo>> sources{};
   /// For a bolt: how many tuples may wait for the child to read them. A slow child is sent fewer.
   std::size_t max_pending = 100;
+  /// The bolts that subscribe to its direct streams. The child is told their tasks' ids, to emit to.
+  std::vector<std::string> direct_targets{};
 };
 
 namespace detail {
@@ -39,24 +41,41 @@ struct ShellStream {
   using Values = std::span<const Value>;
   using Anchors = std::span<const Held* const>;
 
-  template <class... T>
-  explicit ShellStream(const Stream<false, T...>& to) : ShellStream(to, std::index_sequence_for<T...>()) {}
+  template <bool Direct, class... T>
+  explicit ShellStream(const Stream<Direct, T...>& to) : info(to) {
+    static_assert(((FieldType<T>::kind != Kind::object) && ...), "a child process cannot emit a C++ object");
+    from_bolt = [to](Collector& out, Anchors anchors, int task, Values values) {
+      spread(task, to, values, [&](const auto&... rest) { out.emit_anchored(anchors, rest...); });
+    };
+    from_spout = [to](SpoutCollector& out, std::optional<MessageId> id, int task, Values values) {
+      spread(task, to, values, [&](const auto&... rest) {
+        if (!id) return out.emit_untracked(rest...);
+        if constexpr (Direct) {
+          out.emit_direct(*id, rest...);
+        } else {
+          out.emit(*id, rest...);
+        }
+      });
+    };
+  }
 
   StreamInfo info;
-  std::function<void(Collector&, Anchors, Values)> emit_anchored;
-  std::function<void(SpoutCollector&, Values)> emit_untracked;
+  /// The task counts only on a direct stream.
+  std::function<void(Collector&, Anchors, int task, Values)> from_bolt;
+  std::function<void(SpoutCollector&, std::optional<MessageId>, int task, Values)> from_spout;
 
  private:
-  template <class... T, std::size_t... At>
-  ShellStream(const Stream<false, T...>& to, std::index_sequence<At...>)
-      : info(to),
-        emit_anchored([to](Collector& out, Anchors anchors, [[maybe_unused]] Values values) {
-          out.emit_anchored(anchors, to, FieldType<T>::read(values[At])...);
-        }),
-        emit_untracked([to](SpoutCollector& out, [[maybe_unused]] Values values) {
-          out.emit_untracked(to, FieldType<T>::read(values[At])...);
-        }) {
-    static_assert(((FieldType<T>::kind != Kind::object) && ...), "a child process cannot emit a C++ object");
+  /// Calls `emit` with the task if the stream is direct, the stream, and each value in its type.
+  template <bool Direct, class... T>
+  static void spread([[maybe_unused]] int task, const Stream<Direct, T...>& to,
+                     [[maybe_unused]] Values values, auto emit) {
+    [&]<std::size_t... At>(std::index_sequence<At...>) {
+      if constexpr (Direct) {
+        emit(task, to, FieldType<T>::read(values[At])...);
+      } else {
+        emit(to, FieldType<T>::read(values[At])...);
+      }
+    }(std::index_sequence_for<T...>());
   }
 };
 

@@ -5,6 +5,7 @@
 #include <new>
 #include <utility>
 
+#include "fulgur/detail/lookahead.hpp"
 #include "fulgur/tuple.hpp"
 
 namespace fulgur::detail {
@@ -34,6 +35,7 @@ struct Cursor {
     static_assert(sizeof...(T) == sizeof...(Given), "emit needs one value for each field of the stream");
     static_assert((FieldType<T>::template accepts<Given> && ...), "a value does not have its field's type");
     Value* cell = next;
+    will_write_behind(cell, (1 + sizeof...(T)) * sizeof(Value));
     *cell = std::bit_cast<Value>(head);
     ((*++cell = store<T>(std::forward<Given>(values))), ...);
     next = cell + 1;
