@@ -64,7 +64,8 @@ std::size_t StateBase::size() const { return table().size(); }
 const void* StateBase::find(std::string_view key) const { return table().find(key); }
 void* StateBase::write(std::string_view key, bool keeps_value) { return table().write(key, keeps_value); }
 void StateBase::remove(std::string_view key) { table().remove(key); }
-void StateBase::schedule(std::string_view key, std::optional<Timestamp> at) { table().schedule(key, at); }
+void StateBase::schedule(std::string_view key, Timestamp at) { table().schedule(key, at); }
+void StateBase::cancel(std::string_view key) { table().cancel(key); }
 void StateBase::visit_all(const std::function<void(std::string_view, const void*)>& visit) const {
   table().visit_all(visit);
 }

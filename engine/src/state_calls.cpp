@@ -95,9 +95,8 @@ bool StateTask::fire(Table& table, Entry& entry) {
   const Timer timer{entry.fires_at, &table.state(), table.key_of(entry)};
   collector_.begin_call();
   return settle_own_call(attempt([&] {
-                           if (table.expires()) return table.remove(timer.key);
-                           table.schedule(timer.key, std::nullopt);
-                           bolt_->on_timer(timer, collector_);
+                           table.consume_timer(entry);
+                           if (!table.expires()) bolt_->on_timer(timer, collector_);
                          }),
                          "on_timer");
 }

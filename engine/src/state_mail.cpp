@@ -16,9 +16,13 @@ bool StateTask::read(mail::Tuples& tuples) {
       enter(&shards_.at(lane));
       return false;
     }
-    if (!execute(*tuples.parcel, tuples.rows[next_row_])) return false;
-    tuple_attempts_ = 0;
-    if (++next_row_ < tuples.rows.size()) return false;
+    // A timer that a call has set may be due, and then comes before the next tuple.
+    for (call_.set_a_timer = false;; --steps_left_) {
+      if (!execute(*tuples.parcel, tuples.rows[next_row_])) return false;
+      tuple_attempts_ = 0;
+      if (++next_row_ == tuples.rows.size()) break;
+      if (call_.set_a_timer || interrupted_ || broken_ || steps_left_ == 1) return false;
+    }
   }
   tuple_attempts_ = 0;
   queued_ -= tuples.rows.size();

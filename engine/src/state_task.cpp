@@ -90,15 +90,13 @@ bool StateTask::work(TimePoint until, TimePoint& now) {
     share_fed();
     watch_.begin(nullptr);
     interrupted_ = false;
-    std::uint32_t steps = 0;
+    const std::uint32_t most = std::min(appetite_.rows(), outputs_.full_rows());
     bool more = true;
-    for (const auto most = std::min(appetite_.rows(), outputs_.full_rows());
-         more && steps < most && !interrupted_; ++steps)
-      more = step();
+    for (steps_left_ = most; more && steps_left_ > 0 && !interrupted_; --steps_left_) more = step();
     watch_.end();
 
     const TimePoint began = std::exchange(now, this->now());
-    if (more) appetite_.note(steps, now - began);
+    if (more) appetite_.note(most - steps_left_, now - began);
     enter(shard_);
     check_size();
     // A timer or tick that came due beside other chores has no alarm set for it.
@@ -171,9 +169,10 @@ bool StateTask::do_chore() {
     call_.ending = true;
     for (Table& table : shard_->tables()) {
       if (table.clock() != Clock::event || table.expires()) continue;
+      const auto sorted = std::ssize(last_timers_);
       for (auto& [at, key] : table.all_timers()) last_timers_.push_back({at, &table, std::move(key)});
+      std::ranges::inplace_merge(last_timers_, last_timers_.begin() + sorted, {}, &LastTimer::at);
     }
-    std::ranges::stable_sort(last_timers_, {}, &LastTimer::at);
     std::ranges::reverse(last_timers_);
     kind = Chore::Kind::finish;
   } else if (kind == Chore::Kind::due_timers ||

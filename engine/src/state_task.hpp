@@ -46,7 +46,7 @@ class StateTask final : public SpoutTask, Caller {  // NOLINT(misc-multiple-inhe
 
   /// Takes steps until `until`, and returns whether there are more.
   bool work(TimePoint until, TimePoint& now);
-  /// Makes one call, or reads one letter. Returns false if there is nothing to do.
+  /// Makes one call or a run of them, or reads one letter. Returns false if there is nothing to do.
   bool step();
   bool do_chore();
   /// Returns whether it has added any.
@@ -108,6 +108,8 @@ class StateTask final : public SpoutTask, Caller {  // NOLINT(misc-multiple-inhe
   const Component::Input* input_ = nullptr;
   std::optional<Verdict> verdict_;
   bool interrupted_ = false;
+  /// Until the clock is read again.
+  std::uint32_t steps_left_ = 0;
   TimePoint resume_at_ = TimePoint::min();
   TimePoint first_failure_;
   int tuple_attempts_ = 0;

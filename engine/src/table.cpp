@@ -1,6 +1,7 @@
 #include "table.hpp"
 
 #include <boost/endian/conversion.hpp>
+#include <cstring>
 
 #include "checks.hpp"
 #include "key_hash.hpp"
@@ -20,9 +21,31 @@ std::uint32_t decode_word(Decoder& in) {
   return boost::endian::load_little_u32(reinterpret_cast<const unsigned char*>(in.take(4).data()));
 }
 
+/// For `size` from one to two words.
+template <class Word>
+bool same_words(const char* one, const char* other, std::size_t size) {
+  const auto difference_at = [&](std::size_t at) {
+    Word first, second;
+    std::memcpy(&first, one + at, sizeof(Word));
+    std::memcpy(&second, other + at, sizeof(Word));
+    return first ^ second;
+  };
+  return (difference_at(0) | difference_at(size - sizeof(Word))) == 0;
+}
+
 }  // namespace
 
 std::size_t Table::Keys::hash(std::string_view key) { return XXH3_64bits(key.data(), key.size()); }
+
+inline bool Table::Keys::operator()(std::string_view key, const Entry* entry) const {
+  const std::string_view own = of(entry);
+  const std::size_t size = key.size();
+  if (size != own.size()) return false;
+  // Most keys are short, and a call of memcmp would cost more than the rest of their look-up.
+  if (size < 4 || size > 16) return key == own;
+  return size < 8 ? same_words<std::uint32_t>(key.data(), own.data(), size)
+                  : same_words<std::uint64_t>(key.data(), own.data(), size);
+}
 
 Table::Table(StateBase& state, StateCall& call)
     : state_(state),
@@ -42,7 +65,7 @@ Timestamp Table::now() const {
 }
 
 Entry* Table::lookup(std::string_view key) {
-  if (!recent_ || keys_.of(recent_) != key) {
+  if (!recent_ || !keys_(key, recent_)) {
     const auto found = entries_.find(key);
     if (found == entries_.end()) return nullptr;
     recent_ = *found;
@@ -78,7 +101,7 @@ Entry& Table::touch(std::string_view key) {
     refuse(R"(adds a key to state "{}" in a call that has no tuple or timer to say which task it belongs to)",
            state_.name());
   if (!entry) entry = &add(key, *call_.route);
-  if (!std::exchange(entry->touched, true)) touched_.push_back({entry, entry->alive, entry->timer()});
+  touch(*entry);
   if (!entry->alive) {
     // What an erased entry still holds is left over from a move.
     state_.destroy(entry->value());
@@ -88,6 +111,12 @@ Entry& Table::touch(std::string_view key) {
     set_alive(*entry, true);
   }
   return *entry;
+}
+
+Entry& Table::touch(Entry& entry) {
+  if (!std::exchange(entry.touched, true))
+    touched_.emplace_back(&entry, entry.fires_at, entry.has_timer, entry.alive);
+  return entry;
 }
 
 void Table::save_value(Entry& entry, bool leave_a_copy) {
@@ -117,29 +146,50 @@ void* Table::write(std::string_view key, bool keeps_value) {
 }
 
 void Table::remove(std::string_view key) {
-  if (!find(key)) return;
-  Entry& entry = touch(key);
-  save_value(entry, false);
-  set_timer(entry, std::nullopt);
+  if (Entry* entry = lookup(key); entry && entry->alive) remove(*entry);
+}
+
+void Table::remove(Entry& entry) {
+  save_value(touch(entry), false);
+  clear_timer(entry);
   set_alive(entry, false);
 }
 
-void Table::schedule(std::string_view key, std::optional<Timestamp> at) {
+void Table::refuse_timers_if_expiring() const {
   if (expires())
     refuse(R"(sets a timer in state "{}", which has expire_after; use another State for it)", state_.name());
-  const Entry* entry = lookup(key);
-  if (entry && entry->alive ? entry->timer() != at : at.has_value()) set_timer(touch(key), at);
 }
 
-void Table::set_timer(Entry& entry, std::optional<Timestamp> at) {
-  if (entry.timer() == at) return;
-  if (entry.has_timer) {
-    const auto bucket = timers_.find(entry.fires_at);
-    bucket->second.erase(bucket->second.iterator_to(entry));
-    if (bucket->second.empty()) timers_.erase(bucket);
-  }
-  entry.has_timer = at.has_value();
-  if (at) timers_[entry.fires_at = *at].push_back(entry);
+void Table::schedule(std::string_view key, Timestamp at) {
+  refuse_timers_if_expiring();
+  Entry* entry = lookup(key);
+  if (!entry || !entry->alive) return set_timer(touch(key), at);
+  if (!entry->has_timer || entry->fires_at != at) set_timer(touch(*entry), at);
+}
+
+void Table::cancel(std::string_view key) {
+  refuse_timers_if_expiring();
+  if (Entry* entry = lookup(key); entry && entry->has_timer) clear_timer(touch(*entry));
+}
+
+void Table::consume_timer(Entry& entry) {
+  recent_ = &entry;
+  expires() ? remove(entry) : clear_timer(touch(entry));
+}
+
+void Table::set_timer(Entry& entry, Timestamp at) {
+  if (entry.has_timer && entry.fires_at == at) return;
+  clear_timer(entry);
+  entry.has_timer = call_.set_a_timer = true;
+  timers_[entry.fires_at = at].push_back(entry);
+}
+
+void Table::clear_timer(Entry& entry) {
+  if (!std::exchange(entry.has_timer, false)) return;
+  const auto first = timers_.begin();
+  const auto bucket = first->first == entry.fires_at ? first : timers_.find(entry.fires_at);
+  bucket->second.erase(bucket->second.iterator_to(entry));
+  if (bucket->second.empty()) timers_.erase(bucket);
 }
 
 void Table::visit_all(const std::function<void(std::string_view, const void*)>& visit) {
@@ -158,9 +208,9 @@ void Table::visit_all(const std::function<void(std::string_view, const void*)>& 
 
 void Table::undo_writes() {
   for (; !saved_.empty(); saved_.pop_back()) state_.unsave(saved_.back()->value());
-  for (const auto& [entry, alive, timer] : touched_) {
+  for (const auto& [entry, fires_at, has_timer, alive] : touched_) {
     set_alive(*entry, alive);
-    set_timer(*entry, timer);
+    has_timer ? set_timer(*entry, fires_at) : clear_timer(*entry);
   }
   settle_touched();
 }
@@ -242,7 +292,7 @@ std::uint32_t Table::route_of(std::string_view stored) {
 
 void Table::restore(std::string_view key, std::optional<std::string_view> stored) {
   if (const auto old = entries_.find(key); old != entries_.end()) {
-    set_timer(**old, std::nullopt);
+    clear_timer(**old);
     set_alive(**old, false);
     erase(**old);
   }
@@ -257,7 +307,7 @@ void Table::restore(std::string_view key, std::optional<std::string_view> stored
   if (!in.rest().empty()) throw std::runtime_error("a value is longer than its type");
   entry.in_changelog = true;
   set_alive(entry, true);
-  set_timer(entry, timer);
+  if (timer) set_timer(entry, *timer);
   measure(entry);
 }
 

@@ -2,6 +2,7 @@
 
 #include <boost/intrusive/list.hpp>
 #include <boost/unordered/unordered_flat_set.hpp>
+
 #include <map>
 
 #include "fulgur/detail/state_base.hpp"
@@ -20,6 +21,8 @@ struct StateCall {
   bool ending = false;
   /// Whether changes are noted for a changelog.
   bool logs_changes = false;
+  /// Since the task last looked for one that is due.
+  bool set_a_timer = false;
   /// Memory taken, less memory freed, since the task last asked.
   std::int64_t grown = 0;
 };
@@ -66,7 +69,10 @@ class Table {
   const void* find(std::string_view key);
   void* write(std::string_view key, bool keeps_value);
   void remove(std::string_view key);
-  void schedule(std::string_view key, std::optional<Timestamp> at);
+  void schedule(std::string_view key, Timestamp at);
+  void cancel(std::string_view key);
+  /// For a timer that fires. Its entry goes with it if this state expires.
+  void consume_timer(Entry& entry);
   void visit_all(const std::function<void(std::string_view, const void*)>& visit);
   /// The running call has ended.
   void keep_writes() {
@@ -99,22 +105,30 @@ class Table {
     }
     static std::size_t hash(std::string_view key);
     std::size_t operator()(const auto& one) const { return hash(of(one)); }
-    bool operator()(const auto& one, const auto& other) const { return of(one) == of(other); }
+    bool operator()(std::string_view key, const Entry* entry) const;
+    bool operator()(const Entry* entry, std::string_view key) const { return (*this)(key, entry); }
+    /// No key has two entries.
+    bool operator()(const Entry* one, const Entry* other) const { return one == other; }
 
     std::size_t value_size;
   };
   struct Before {
     Entry* entry;
+    Timestamp fires_at;
+    bool has_timer;
     bool alive;
-    std::optional<Timestamp> timer;
   };
 
   Entry* lookup(std::string_view key);
   Entry& add(std::string_view key, std::uint32_t route);
   Entry& touch(std::string_view key);
+  Entry& touch(Entry& entry);
+  void remove(Entry& entry);
+  void refuse_timers_if_expiring() const;
   void save_value(Entry& entry, bool leave_a_copy);
   void set_alive(Entry& entry, bool alive);
-  void set_timer(Entry& entry, std::optional<Timestamp> at);
+  void set_timer(Entry& entry, Timestamp at);
+  void clear_timer(Entry& entry);
   void settle_touched();
   void measure(Entry& entry);
   void erase(Entry& entry);

@@ -41,7 +41,9 @@ class State final : public detail::StateBase {
 
   /// Has the bolt's `on_timer(const Timer&, Collector&)` called when now() reaches that time. A key has one
   /// timer, which this replaces, or with std::nullopt cancels. A missing key gets the value V().
-  void set_timer(const auto& key, std::optional<Timestamp> at) { schedule(bytes_of(key), at); }
+  void set_timer(const auto& key, std::optional<Timestamp> at) {
+    at ? schedule(bytes_of(key), *at) : cancel(bytes_of(key));
+  }
   /// The key whose timer fired, or nothing if it is another state's.
   std::optional<K> key_of(const Timer& timer) const {
     return timer.state == this ? std::optional(key_from(timer.key)) : std::nullopt;
@@ -77,7 +79,7 @@ class State final : public detail::StateBase {
   std::size_t heap(const void* value) const override { return Codec<V>::heap(*static_cast<const V*>(value)); }
   void save(void* value, bool leave_a_copy) override {
     V& old = *static_cast<V*>(value);
-    leave_a_copy ? saved_.push_back({old}) : saved_.push_back({std::move(old)});
+    leave_a_copy ? saved_.emplace_back(old) : saved_.emplace_back(std::move(old));
   }
   void unsave(void* put_back_into) override {
     if (put_back_into) *static_cast<V*>(put_back_into) = std::move(saved_.back().value);

@@ -28,7 +28,8 @@ class StateBase {
   const void* find(std::string_view key) const;
   void* write(std::string_view key, bool keeps_value);
   void remove(std::string_view key);
-  void schedule(std::string_view key, std::optional<Timestamp> at);
+  void schedule(std::string_view key, Timestamp at);
+  void cancel(std::string_view key);
   void visit_all(const std::function<void(std::string_view, const void*)>& visit) const;
 
  private:
