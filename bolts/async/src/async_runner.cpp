@@ -103,7 +103,7 @@ class LimitedRunner final : public AsyncRunner {
     try {
       if (call.error_) std::rethrow_exception(call.error_);
       if (!call.cancelled) {
-        for (const auto& emit : call.emits_) emit->send(held);
+        call.send_emits();
         return held.ack();
       }
     } catch (const FatalError&) {

@@ -21,6 +21,7 @@ struct CallSlot final : AsyncCall {
   using AsyncCall::emits_;
   using AsyncCall::error_;
   using AsyncCall::held_;
+  using AsyncCall::send_emits;
 
   // The task's.
   TimePoint deadline;

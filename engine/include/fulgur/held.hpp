@@ -8,6 +8,7 @@
 #include "fulgur/detail/emitter.hpp"
 
 namespace fulgur {
+class AsyncCall;
 class Collector;
 
 namespace detail {
@@ -31,6 +32,7 @@ struct DeferredValues final : DeferredEmit {
   template <class... Given>
   explicit DeferredValues(const Stream<false, T...>& to, Given&&... given)
       : DeferredEmit(to.key(), to.name()), values(Owned<T>(std::forward<Given>(given))...) {
+    static_assert(sizeof...(T) == sizeof...(Given), "emit needs one value for each field of the stream");
     static_assert((FieldType<T>::template accepts<Given> && ...), "a value does not have its field's type");
   }
   void append_to(Cursor& cursor, RowHead head) override {
@@ -70,6 +72,7 @@ class Held {
   void unavailable(std::string reason);
 
  private:
+  friend class AsyncCall;
   friend class Collector;
   explicit Held(std::shared_ptr<detail::Hold> hold) : hold_(std::move(hold)) {}
   const std::shared_ptr<detail::Hold>& unfinished() const;

@@ -5,28 +5,6 @@
 #include "fulgur/builder.hpp"
 
 namespace fulgur {
-namespace detail {
-
-/// An emit that waits for its call to end well.
-struct StagedEmit {
-  virtual ~StagedEmit() = default;
-  virtual void send(Held& anchor) = 0;
-};
-
-template <class... T>
-struct StagedValues final : StagedEmit {
-  template <class... Given>
-  explicit StagedValues(const Stream<false, T...>& to, Given&&... given)
-      : stream(to), values(Owned<T>(std::forward<Given>(given))...) {}
-  void send(Held& anchor) override {
-    std::apply([&](auto&... value) { anchor.emit(stream, std::move(value)...); }, values);
-  }
-
-  Stream<false, T...> stream;
-  std::tuple<Owned<T>...> values;
-};
-
-}  // namespace detail
 
 /// One tuple in the hands of an AsyncBolt's coroutine. It is valid until that coroutine ends.
 class AsyncCall {
@@ -40,10 +18,7 @@ class AsyncCall {
   /// Copies the values, and emits them anchored to the tuple once the coroutine has ended well.
   template <class... T, class... Given>
   void emit(const Stream<false, T...>& stream, Given&&... values) {
-    static_assert(sizeof...(T) == sizeof...(Given), "emit needs one value for each field of the stream");
-    static_assert((detail::FieldType<T>::template accepts<Given> && ...),
-                  "a value does not have its field's type");
-    emits_.push_back(std::make_unique<detail::StagedValues<T...>>(stream, std::forward<Given>(values)...));
+    emits_.push_back(std::make_unique<detail::DeferredValues<T...>>(stream, std::forward<Given>(values)...));
   }
 
   /// These three mean what they mean on Collector, and take effect when the coroutine ends.
@@ -55,13 +30,16 @@ class AsyncCall {
   AsyncCall() = default;
   ~AsyncCall() = default;
 
+  void send_emits() {
+    for (auto& one : emits_) held_.post(std::move(one));
+  }
   /// The first verdict counts.
   void blame(std::exception_ptr error) {
     if (!error_) error_ = std::move(error);
   }
 
   Held held_;
-  std::vector<std::unique_ptr<detail::StagedEmit>> emits_;
+  std::vector<std::unique_ptr<detail::DeferredEmit>> emits_;
   std::exception_ptr error_;
 };
 
