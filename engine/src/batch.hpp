@@ -1,6 +1,7 @@
 // Threads: one task fills a batch and seals it. From then on it is read-only, and shared by reference count.
 #pragma once
 
+#include <algorithm>
 #include <memory>
 
 #include "arena.hpp"
@@ -10,6 +11,12 @@
 namespace fulgur::detail {
 
 inline constexpr std::size_t max_batch_bytes = std::size_t{256} << 10;
+
+/// How many rows of so many cells suit a core's cache, and are worth the hand-over to another.
+inline std::uint32_t cached_rows(std::size_t stride) {
+  return static_cast<std::uint32_t>(
+      std::clamp<std::size_t>((std::size_t{64} << 10) / sizeof(Value) / stride, 512, 2048));
+}
 
 class BatchPool;
 

@@ -109,10 +109,9 @@ Delivery BoltTask::execute(Delivery& input, TimePoint& now) {
 void BoltTask::make_room(const Rows& done, TimePoint now) {
   // The recent count keeps the queue short while the task is quick but held up by those after it.
   executed_count_.note(done.size(), now);
-  // Rows that wait behind many more than this have left the cache by their turn.
-  constexpr std::size_t cached_rows = 512;
+  // Rows that wait behind many more than a full batch have left the cache by their turn.
   const std::size_t paced_rows =
-      2 * std::min<std::size_t>({appetite_.rows(), 1 + executed_count_.count(), cached_rows});
+      2 * std::min<std::size_t>({appetite_.rows(), 1 + executed_count_.count(), cached_rows(done.stride)});
   if (!inbox_.done_with(done, paced_rows)) return;
   for (const Component::Input& input : component().inputs) {
     for (Task* sender : input.from->tasks) {

@@ -30,11 +30,12 @@ bool Cursor::borrow(const void* address) {
 
 const char* Cursor::borrow_or_copy(std::string_view bytes) {
   if (bytes.empty()) return no_bytes.data();
-  if (borrow(bytes.data())) return bytes.data();
   Outlet& outlet = outlet_of(*this);
+  if (outlet.outputs_.input_ && borrow(bytes.data())) return bytes.data();
   outlet.outputs_.note_staged(bytes.size());
-  return static_cast<char*>(
-      std::memcpy(outlet.open_->arena().allocate(bytes.size()), bytes.data(), bytes.size()));
+  char* copy = outlet.open_->arena().allocate(bytes.size());
+  will_write_behind(copy, bytes.size());
+  return static_cast<char*>(std::memcpy(copy, bytes.data(), bytes.size()));
 }
 
 void* Cursor::allocate(std::size_t size, std::size_t alignment) {

@@ -83,16 +83,15 @@ void Outlet::undo(std::uint32_t call) {
 void Outputs::connect(Task& task, Emitter& emitter) {
   task_ = &task;
   emitter_ = &emitter;
+  std::size_t widest = 0;
+  for (const StreamInfo& stream : task.component().streams)
+    widest = std::max(widest, 1 + stream.fields.size());
+  if (widest > 0) full_rows_ = cached_rows(widest);
   for (std::size_t stream = 0; stream < task.component().streams.size(); ++stream) {
     outlets_.emplace_back(*this, task, stream);
   }
   emitter.outputs_ = this;
   emitter.first_ = outlets_.empty() ? &no_stream_ : &outlets_.front();
-}
-
-void Outputs::note_staged(std::size_t bytes) {
-  staged_bytes_ += bytes;
-  if (staged_bytes_ >= max_batch_bytes) emitter_->interrupted_.store(true, std::memory_order_relaxed);
 }
 
 bool Outputs::worth_sending() const {

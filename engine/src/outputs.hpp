@@ -82,7 +82,10 @@ class Outputs {
   friend struct Cursor;
   friend class Outlet;
   friend class Emitter;
-  void note_staged(std::size_t bytes);
+  void note_staged(std::size_t bytes) {
+    staged_bytes_ += bytes;
+    if (staged_bytes_ >= max_batch_bytes) emitter_->interrupted_.store(true, std::memory_order_relaxed);
+  }
 
   Task* task_ = nullptr;
   Emitter* emitter_ = nullptr;

@@ -46,6 +46,7 @@ void Route::dispatch(Batch& batch) {
 }
 
 void Route::choose_targets(const Rows& rows) {
+  ends_.assign(targets_.size(), 0);
   if (custom_) return ask_custom_grouping(rows);
   const std::size_t count = targets_.size();
   const std::span<const std::size_t> columns = input_.key_columns;
@@ -53,7 +54,9 @@ void Route::choose_targets(const Rows& rows) {
     choices_.resize(rows.size());
     const Value* row = rows.cells;
     for (std::uint16_t at = 0; Choice & choice : choices_) {
-      choice = {at++, target_of(row)};
+      const std::uint16_t target = target_of(row);
+      choice = {at++, target};
+      ++ends_[target];
       row += rows.stride;
     }
   };
@@ -88,6 +91,7 @@ void Route::ask_custom_grouping(const Rows& rows) {
                                         targets_.front()->component().name, task_count()));
         }
         choices_.push_back({static_cast<std::uint16_t>(at), static_cast<std::uint16_t>(target)});
+        ++ends_[choices_.back().target];
       }
     });
     if (const RowHead head = head_of(rows.row(at)); !went_well && head.tree) mark_failed(head, {});
@@ -101,8 +105,7 @@ void Route::sort_by_target(Batch& batch) {
     rows.end = rows.begin + 1;
     return add(rows, choices_.front().target);
   }
-  ends_.assign(targets_.size(), 0);
-  for (const Choice choice : choices_) ++ends_[choice.target];
+
   std::uint32_t total = 0;
   for (std::uint32_t& end : ends_) total += std::exchange(end, total);
   const std::span<std::uint16_t> picks = batch.picks(number_, total);

@@ -36,6 +36,7 @@ class Route {
   };
 
   int task_count() const { return static_cast<int>(targets_.size()); }
+  /// Fills `choices_`, and counts them by target in `ends_`.
   void choose_targets(const Rows& rows);
   void ask_custom_grouping(const Rows& rows);
   void sort_by_target(Batch& batch);

@@ -71,6 +71,7 @@ class Bolt {
     std::uint32_t calls = out.call_.load(std::memory_order_relaxed);
     for (std::uint32_t at = rows.begin; at != rows.end; ++at) {
       const Value* row = rows.row(at);
+      will_read_behind(row);
       out.input_ = row;
       out.call_.store(++calls, std::memory_order_relaxed);
       call(Tuple(row, rows.layout, rows.batch));
