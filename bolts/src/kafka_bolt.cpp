@@ -74,9 +74,8 @@ class Output final : public Sink {
 
  private:
   struct Rules {
-    explicit Rules(Properties config)
-        : size_limit(size_limit_of(config)),
-          needs_key(config["cleanup.policy"].find("compact") != std::string::npos) {}
+    explicit Rules(const Properties& config)
+        : size_limit(size_limit_of(config)), needs_key(is_compacted(config)) {}
     std::optional<std::size_t> size_limit;
     bool needs_key;
   };

@@ -112,6 +112,11 @@ Partitions partitions_of(const ClusterInfo& cluster, const std::string& name) {
   return partitions;
 }
 
+bool is_compacted(const Properties& topic_config) {
+  const auto found = topic_config.find("cleanup.policy");
+  return found != topic_config.end() && found->second.find("compact") != std::string::npos;
+}
+
 std::optional<std::size_t> size_limit_of(const Properties& topic_config) {
   const auto found = topic_config.find("max.message.bytes");
   return found == topic_config.end() ? std::nullopt : std::optional<std::size_t>(std::stoul(found->second));

@@ -1,8 +1,14 @@
 #pragma once
 
+#include "fulgur/kafka/diagnosis.hpp"
 #include "spout_config.hpp"
 
 namespace fulgur::kafka {
+
+/// What would make the dead-letter topic refuse or lose a letter. `config` is its own, and `input_limit` the
+/// size of the largest record that the inputs take.
+std::vector<Finding> flaws_of_dead_letter_topic(const ErrorPolicy& policy, const ClusterInfo& cluster,
+                                                const Properties& config, std::size_t input_limit);
 
 /// Creates the dead-letter topic if it is missing, or checks that it will keep what it is given.
 /// Returns its config, as far as that is known.

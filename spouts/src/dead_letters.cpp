@@ -91,6 +91,9 @@ DeadLetters::DeadLetters(const SpoutConfig& config, const Properties& topic_conf
     connection.properties.try_emplace("linger.ms", "50");
   // The library leaves headers out when it judges a batch full, so a flood would wait out every linger.
   connection.properties.try_emplace("batch.num.messages", "1000");
+  // The error headers are most of a letter, and much the same in each.
+  if (!connection.properties.contains("compression.codec"))
+    connection.properties.try_emplace("compression.type", "lz4");
   writer_.emplace(
       std::move(connection), topic_config,
       Writer::Options{
@@ -102,8 +105,10 @@ void DeadLetters::give_up(std::optional<MessageId> id, const Tuple& record, cons
   const ErrorPolicy& policy = config_.errors;
   const bool has_topic = !policy.topic.empty();
   const bool is_record = record.source_component() == context_.component();
+  // Letters that are sent together were given up in one turn, so the clocks are read for the first alone.
+  const bool is_first = unsent_.empty();
   Letter letter{id.value_or(0), is_record ? OwnedRecord::copy_of(as_consumed(record)) : as_record(record),
-                failure, context_.wall_time()};
+                failure, is_first ? context_.wall_time() : unsent_.back().failed_at};
   const auto story = [&] { return fmt::format("{} {}", coordinates_of(letter.record), to_string(failure)); };
   if (!policy.tolerates && !writer_) {
     throw FatalError(story() +
@@ -113,7 +118,7 @@ void DeadLetters::give_up(std::optional<MessageId> id, const Tuple& record, cons
   }
   check_share();
   ++count_;
-  if (!has_topic || policy.logs_each || notices_.allows(context_.now())) {
+  if (!has_topic || policy.logs_each || (is_first && notices_.allows(context_.now()))) {
     context_.log(
         LogLevel::warning,
         fmt::format("{}; {} ({} so far)",
@@ -122,7 +127,7 @@ void DeadLetters::give_up(std::optional<MessageId> id, const Tuple& record, cons
   }
   if (has_topic) {
     if (transactions_) fit(letter);
-    if (unsent_.empty()) context_.waker()();
+    if (is_first) context_.waker()();
     unsent_.push_back(std::move(letter));
   }
   if (id && !writer_) on_done_(*id);

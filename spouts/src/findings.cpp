@@ -3,6 +3,7 @@
 
 #include <fmt/ranges.h>
 
+#include "dead_letter_topic.hpp"
 #include "fulgur/kafka/topics.hpp"
 
 namespace fulgur::kafka {
@@ -60,22 +61,7 @@ std::optional<std::int64_t> number_in(const Properties& config, std::string_view
 void judge_dead_letter_replicas(Findings& findings, const std::string& subject) {
   const ErrorPolicy& policy = findings.spout.errors;
   const Probe::Layout& layout = findings.facts.layout;
-  const int brokers = static_cast<int>(layout.brokers.size());
   const auto first = layout.partitions.find({policy.topic, 0});
-  if (first == layout.partitions.end() && policy.replicas > brokers) {
-    findings.add(Findings::problem, "dlq-replication",
-                 fmt::format("{} cannot be created with replication factor {} on {} broker(s)", subject,
-                             *policy.replicas, brokers),
-                 "lower errors.deadletterqueue.topic.replication.factor, or leave it out to fit the cluster");
-  } else if (first == layout.partitions.end()) {
-    findings.add(Findings::note, "dlq-missing", subject + " does not exist yet",
-                 "the spout creates it when it starts");
-  } else if (first->second.all == 1 && brokers > 1) {
-    findings.add(
-        Findings::warning, "dlq-replication",
-        fmt::format("{} has one replica on {} brokers, so one lost disk loses its records", subject, brokers),
-        "raise its replication factor with kafka-reassign-partitions");
-  }
   const std::int64_t wanted = number_in(findings.facts.dead_letter_config, "min.insync.replicas").value_or(1);
   for (auto at = first; at != layout.partitions.end() && at->first.topic == policy.topic; ++at) {
     if (at->second.in_sync >= std::min<std::int64_t>(wanted, at->second.all)) continue;
@@ -90,24 +76,16 @@ void judge_dead_letter_replicas(Findings& findings, const std::string& subject) 
 
 void judge_dead_letter_topic(Findings& findings) {
   const std::string subject = fmt::format("the dead-letter topic \"{}\"", findings.spout.errors.topic);
+  const Facts& facts = findings.facts;
+  const Properties& config = facts.dead_letter_config;
+  const std::vector<Finding> flaws =
+      flaws_of_dead_letter_topic(findings.spout.errors, facts.layout.cluster, config, facts.largest_input);
+  findings.found.insert(findings.found.end(), flaws.begin(), flaws.end());
+  if (flaws.empty() && !facts.layout.cluster.topics.contains(findings.spout.errors.topic))
+    findings.add(Findings::note, "dlq-missing", subject + " does not exist yet",
+                 "the spout creates it when it starts");
   judge_dead_letter_replicas(findings, subject);
 
-  const Properties& config = findings.facts.dead_letter_config;
-  const std::size_t input_limit = findings.facts.largest_input;
-  if (const auto limit = size_limit_of(config); limit && *limit < input_limit) {
-    findings.add(
-        Findings::warning, "dlq-size",
-        fmt::format("{} takes records of {} bytes, but the input takes {}", subject, *limit, input_limit),
-        fmt::format("raise its max.message.bytes to {}, which leaves room for the error headers",
-                    input_limit + 65'536));
-  }
-  const auto policy = config.find("cleanup.policy");
-  if (policy != config.end() && policy->second.find("compact") != std::string::npos) {
-    findings.add(
-        Findings::problem, "dlq-compaction",
-        subject + " is compacted, so it refuses records without a key, and drops earlier failures of a key",
-        "set its cleanup.policy to delete");
-  }
   // Kafka's default is a week. Less than that may not outlast a holiday.
   constexpr std::int64_t week_ms = std::chrono::weeks(1) / std::chrono::milliseconds(1);
   for (const auto& [name, least] :

@@ -5,6 +5,19 @@
 #include "fulgur/kafka/json.hpp"
 #include "fulgur/kafka/topics.hpp"
 
+void fulgur::detail::rethrow_undeserializable(bool in_key) {
+  try {
+    throw;
+  } catch (const FatalError&) {
+    throw;
+  } catch (const Unavailable&) {
+    throw;
+  } catch (const std::exception& error) {
+    throw BadRecord(fmt::format("cannot deserialize the {}: {}", in_key ? "key" : "value", error.what()),
+                    in_key ? "KEY_CONVERTER" : "VALUE_CONVERTER");
+  }
+}
+
 namespace fulgur::kafka {
 namespace {
 
@@ -30,19 +43,6 @@ Json AsJson::operator()(std::string_view bytes) {
     throw BadRecord(fmt::format("it is not JSON: {}", simdjson::error_message(error)));
   }
   return Json(std::move(document));
-}
-
-void rethrow_undeserializable(bool in_key) {
-  try {
-    throw;
-  } catch (const FatalError&) {
-    throw;
-  } catch (const Unavailable&) {
-    throw;
-  } catch (const std::exception& error) {
-    throw BadRecord(fmt::format("cannot deserialize the {}: {}", in_key ? "key" : "value", error.what()),
-                    in_key ? "KEY_CONVERTER" : "VALUE_CONVERTER");
-  }
 }
 
 void ByTopic::add(std::string name, const std::vector<StreamInfo>& streams, Call call) {

@@ -1,4 +1,6 @@
 // The dead-letter topic on a real broker.
+#include <filesystem>
+
 #include "fulgur/kafka/topics.hpp"
 #include "kafka/support/run.hpp"
 
@@ -94,10 +96,24 @@ TEST_CASE("a missing dead-letter topic is created to keep the largest record of 
   CHECK(config["cleanup.policy"] == "delete");
 }
 
+TEST_CASE("dead letters are compressed, unless the properties say otherwise") {
+  const std::string property = GENERATE("", "compression.type", "compression.codec");
+  CAPTURE(property);
+  KafkaSpoutOptions spout = with_dead_letters(broker().topic_with(numbers(1000)));
+  if (!property.empty()) spout.properties[property] = "none";
+  run_to_end(spout, {.step = rejecting()});
+
+  CHECK(broker().read(spout.dead_letter_topic).size() == 1000);
+  const std::string home = broker().script({"dir"});
+  const auto bytes = std::filesystem::file_size(fmt::format(
+      "{}/node-1/data/{}-0/{:020}.log", home.substr(0, home.find('\n')), spout.dead_letter_topic, 0));
+  CHECK((bytes < 200'000) == property.empty());
+}
+
 TEST_CASE("an impossible replication factor for the dead-letter topic is explained") {
   KafkaSpoutOptions spout = with_dead_letters(broker().create_topic());
   spout.properties["errors.deadletterqueue.topic.replication.factor"] = "3";
-  CHECK_THAT(Run(spout).error(), contains("with 3 replicas, since the cluster has 1 broker(s)"));
+  CHECK_THAT(Run(spout).error(), contains("with replication factor 3 on 1 broker(s)"));
 }
 
 TEST_CASE("a compacted dead-letter topic is refused") {

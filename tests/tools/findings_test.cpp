@@ -19,7 +19,10 @@ TEST_CASE("a diagnosis names what is wrong with a cluster in trouble") {
   if (words == "no broker leads") facts.layout.partitions.at({"in", 0}).leader = -1;
   if (words == "rebalancing") facts.group->is_rebalancing = true;
   if (words == "1 replica(s) in sync") facts.layout.partitions.at({"dead", 0}).in_sync = 1;
-  if (words == "one lost disk") facts.layout.partitions.at({"dead", 0}) = {1, 1, 1};
+  if (words == "one lost disk") {
+    facts.layout.cluster.topics.at("dead").replicas = 1;
+    facts.layout.partitions.at({"dead", 0}) = {1, 1, 1};
+  }
   if (words == "denied") facts.unanswered = "access is denied";
   const std::vector<Finding> found = judge(spout, {}, facts);
   REQUIRE(found.size() == 1);

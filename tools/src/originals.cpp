@@ -73,8 +73,7 @@ const Originals::Target& Originals::target(std::string_view name) {
       found->second.partitions,
       std::min({limit("retention.ms"), limit("message.timestamp.before.max.ms"), either_way}) / 2,
       std::min(limit("message.timestamp.after.max.ms"), either_way) / 2,
-      kafka::size_limit_of(config).value_or(1'048'588),
-      config["cleanup.policy"].find("compact") != std::string::npos};
+      kafka::size_limit_of(config).value_or(1'048'588), kafka::is_compacted(config)};
   return targets_.emplace(name, made).first->second;
 }
 

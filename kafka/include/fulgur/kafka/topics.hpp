@@ -31,6 +31,8 @@ const ClusterInfo::Topic& find_topic(const ClusterInfo& cluster, const std::stri
 Partitions partitions_of(const ClusterInfo& cluster, const std::string& name);
 /// The topic's max.message.bytes, if its config tells.
 std::optional<std::size_t> size_limit_of(const Properties& topic_config);
+/// Such a topic refuses records without a key.
+bool is_compacted(const Properties& topic_config);
 /// Throws WiringError unless Kafka allows the name. `what` says which setting it is.
 void check_topic_name(std::string_view what, std::string_view name);
 /// Whether Kafka allows it.

@@ -6,6 +6,11 @@
 #include "fulgur/builder.hpp"
 #include "fulgur/kafka/record.hpp"
 
+namespace fulgur::detail {
+/// Throws the exception that is being handled again, as a BadRecord unless it says otherwise.
+[[noreturn]] void rethrow_undeserializable(bool in_key);
+}  // namespace fulgur::detail
+
 namespace fulgur::kafka {
 
 /// A deserializer turns the bytes of a key or value into a field's value, or throws. This one leaves them.
@@ -17,9 +22,6 @@ struct AsBytes {
 struct AsText {
   std::string_view operator()(std::string_view bytes) const;
 };
-
-/// Throws the exception that is being handled again, as a BadRecord unless it says otherwise.
-[[noreturn]] void rethrow_undeserializable(bool in_key);
 
 /// Emits a spout's usual fields, with the key and value deserialized. A null stays null. A record whose
 /// deserializer throws is rejected, unless it throws Unavailable or FatalError.
@@ -55,7 +57,7 @@ class Deserialize {
     try {
       return deserializer(*bytes);
     } catch (...) {
-      rethrow_undeserializable(is_key);
+      fulgur::detail::rethrow_undeserializable(is_key);
     }
   }
 
