@@ -20,7 +20,7 @@ simdjson::simdjson_result<simdjson::dom::element> parse(simdjson::dom::parser& p
 
 }  // namespace
 
-std::string_view OrderChecker::flaw_in(std::string_view text) {
+[[gnu::flatten]] std::string_view OrderChecker::flaw_in(std::string_view text) {
   simdjson::dom::element document;
   if (parse(parser_, text).get(document)) return "the value is not valid JSON";
   simdjson::dom::object order;

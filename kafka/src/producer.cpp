@@ -2,7 +2,6 @@
 #include <numeric>
 
 #include "handle.hpp"
-
 #include "quirks.hpp"
 
 namespace fulgur::kafka {
@@ -134,7 +133,6 @@ class RdProducer final : public Producer {
     rd_kafka_conf_set_dr_msg_cb(conf.get(), [](rd_kafka_t*, const rd_kafka_message_t* message, void* opaque) {
       auto& self = Handle::owner_of<RdProducer>(opaque);
       --self.unreported_;
-
       if (self.new_topics_ > 0 && !message->err &&
           !std::exchange(self.topic_named(rd_kafka_topic_name(message->rkt)).has_stored, true))
         --self.new_topics_;
@@ -187,7 +185,6 @@ class RdProducer final : public Producer {
         RD_KAFKA_V_VALUE(pointer_to(record.value), size_of(record.value)), RD_KAFKA_V_HEADERS(list.get()),
         RD_KAFKA_V_OPAQUE(&record), RD_KAFKA_V_END);
     if (!error) static_cast<void>(list.release());  // the message has taken it over
-
     return accepted(record, error);
   }
 
@@ -196,14 +193,15 @@ class RdProducer final : public Producer {
     std::vector<Outgoing*> unsent;
     // The library places the first, which tells how many partitions there are now.
     topic.partitions.store(0, std::memory_order_relaxed);
-    messages_.assign(1, message_for(*records.front(), records.front()->partition));
-    produce(topic, unsent);
+    rd_kafka_message_t first{};
+    fill(first, *records.front(), records.front()->partition);
+    produce(topic, {&first, 1}, unsent);
     records = records.subspan(1);
     if (!unsent.empty()) {
       unsent.insert(unsent.end(), records.begin(), records.end());
     } else if (!records.empty()) {
       sort_by_partition(topic, records);
-      produce(topic, unsent);
+      produce(topic, std::span(messages_).first(records.size()), unsent);
     }
     return unsent;
   }
@@ -226,25 +224,26 @@ class RdProducer final : public Producer {
       ++ends_[slot_of(places_.back())];
     }
     std::exclusive_scan(ends_.begin(), ends_.end(), ends_.begin(), 0U);
-    messages_.resize(records.size());
+    messages_.resize(std::max(messages_.size(), records.size()));
     for (std::size_t at = 0; at < records.size(); ++at) {
-      messages_[ends_[slot_of(places_[at])]++] = message_for(*records[at], places_[at]);
+      fill(messages_[ends_[slot_of(places_[at])]++], *records[at], places_[at]);
     }
   }
 
-  static rd_kafka_message_t message_for(Outgoing& record, std::int32_t place) {
-    return {.partition = place,
-            .payload = pointer_to(record.value),
-            .len = size_of(record.value),
-            .key = pointer_to(record.key),
-            .key_len = size_of(record.key),
-            ._private = &record};
+  static void fill(rd_kafka_message_t& message, Outgoing& record, std::int32_t place) {
+    message.err = RD_KAFKA_RESP_ERR_NO_ERROR;
+    message.partition = place;
+    message.payload = pointer_to(record.value);
+    message.len = size_of(record.value);
+    message.key = pointer_to(record.key);
+    message.key_len = size_of(record.key);
+    message._private = &record;
   }
 
-  void produce(Topic& topic, std::vector<Outgoing*>& unsent) {
+  void produce(Topic& topic, std::span<rd_kafka_message_t> messages, std::vector<Outgoing*>& unsent) {
     rd_kafka_produce_batch(topic.handle.get(), RD_KAFKA_PARTITION_UA, RD_KAFKA_MSG_F_PARTITION,
-                           messages_.data(), static_cast<int>(messages_.size()));
-    for (const rd_kafka_message_t& message : messages_) {
+                           messages.data(), static_cast<int>(messages.size()));
+    for (const rd_kafka_message_t& message : messages) {
       auto* record = static_cast<Outgoing*>(message._private);
       if (!accepted(*record, message.err)) unsent.push_back(record);
     }

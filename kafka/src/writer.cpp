@@ -10,7 +10,8 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr std::size_t max_undelivered_records = 50'000;
-constexpr std::size_t usual_batch_bytes = 1'000'000;
+/// Larger batches are no faster, and their requests take more memory.
+constexpr std::size_t usual_batch_bytes = std::size_t{512} << 10;
 constexpr Duration retry_delay = 250ms;
 
 }  // namespace

@@ -35,7 +35,11 @@ class Headers {
     const Header& operator*() const { return header_; }
     Iterator& operator++() {
       ended_ = rest_.empty();
-      if (!ended_) header_ = {take().value_or(""), take()};
+      if (ended_) return *this;
+      const std::uint32_t name_length = take_length();
+      header_.name = take(name_length == null_length ? 0 : name_length);
+      const std::uint32_t length = take_length();
+      length == null_length ? header_.value.reset() : void(header_.value.emplace(take(length)));
       return *this;
     }
     void operator++(int) { ++*this; }
@@ -48,10 +52,10 @@ class Headers {
       rest_.remove_prefix(size);
       return {rest_.data() - size, size};
     }
-    Bytes take() {
+    std::uint32_t take_length() {
       std::uint32_t length = 0;
       std::memcpy(&length, take(sizeof length).data(), sizeof length);
-      return length == null_length ? Bytes() : take(length);
+      return length;
     }
 
     std::string_view rest_;
@@ -89,11 +93,8 @@ class HeaderList {
 
   /// The name and value must not lie in this list.
   HeaderList& add(std::string_view name, Bytes bytes) {
-    const std::size_t before = std::min(size_, buffer_.size());
-    size_ = before + 2 * sizeof Headers::null_length + name.size() + bytes.value_or("").size();
-    if (size_ > buffer_.size()) buffer_.resize(size_);
-    put(put(buffer_.data() + before, name), bytes);
-    return *this;
+    return bytes ? append(name, *bytes, static_cast<std::uint32_t>(bytes->size()))
+                 : append(name, "", Headers::null_length);
   }
   void clear() { size_ = 0; }
   /// Valid until the list is changed.
@@ -101,10 +102,16 @@ class HeaderList {
   operator std::string_view() const { return std::string_view(buffer_).substr(0, size_); }
 
  private:
-  static char* put(char* to, Bytes bytes) {
-    const std::uint32_t length = bytes ? static_cast<std::uint32_t>(bytes->size()) : Headers::null_length;
+  HeaderList& append(std::string_view name, std::string_view bytes, std::uint32_t length) {
+    const std::size_t before = std::min(size_, buffer_.size());
+    size_ = before + 2 * sizeof length + name.size() + bytes.size();
+    if (size_ > buffer_.size()) buffer_.resize(size_);
+    put(put(buffer_.data() + before, name, static_cast<std::uint32_t>(name.size())), bytes, length);
+    return *this;
+  }
+  static char* put(char* to, std::string_view bytes, std::uint32_t length) {
     std::memcpy(to, &length, sizeof length);
-    return to + sizeof length + (bytes ? bytes->copy(to + sizeof length, length) : 0);
+    return to + sizeof length + bytes.copy(to + sizeof length, bytes.size());
   }
 
   /// It does not shrink, so a list that is used again writes each byte once.
