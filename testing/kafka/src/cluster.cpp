@@ -84,6 +84,12 @@ void SimulatedCluster::create_topic(const std::string& name, int partitions, kaf
   state_->create_topic(name, partitions, std::move(config));
 }
 
+void SimulatedCluster::add_partitions(const std::string& topic, int count) {
+  std::vector<Log>& logs = state_->topics.at(topic).logs;
+  logs.resize(logs.size() + static_cast<std::size_t>(count));
+  for (auto& [unused, one] : state_->groups) one.rebalance();
+}
+
 void SimulatedCluster::write(const std::string& topic, kafka::OwnedRecord record) {
   state_->append(topic, std::move(record));
 }

@@ -79,6 +79,17 @@ TEST_CASE("a table that has missed a tombstone is read again") {
   CHECK(shop.look_up({"a", "b"}) == Lines{"Bo", "none"});
 }
 
+TEST_CASE("a look-up finds the rows of partitions that are added") {
+  Shop shop;
+  shop.set("a", "Ada");
+  shop.start();
+  CHECK(shop.look_up({"a"}) == Lines{"Ada"});
+  shop.cluster.add_partitions("customers", 1);
+  shop.cluster.write("customers", {.key = "b", .value = "Bo", .partition = 3});
+  shop.sim.advance(31s);
+  CHECK(shop.look_up({"a", "b"}) == Lines{"Ada", "Bo"});
+}
+
 TEST_CASE("librdkafka tells a look-up where each partition ends, an empty one too") {
   kafka::EmbeddedCluster cluster;
   cluster.create_topic("customers", 3);

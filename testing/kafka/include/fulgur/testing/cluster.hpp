@@ -20,6 +20,8 @@ class SimulatedCluster {
 
   /// Of the config, max.message.bytes is enforced.
   void create_topic(const std::string& name, int partitions = 1, kafka::Properties config = {});
+  /// Groups then share their partitions out again.
+  void add_partitions(const std::string& topic, int count);
   /// Appends at once. A record may name an offset beyond the end, which leaves a gap as compaction does.
   void write(const std::string& topic, kafka::OwnedRecord record);
   /// A partition's records, in order.
