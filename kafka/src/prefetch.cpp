@@ -17,7 +17,8 @@ Prefetch::Prefetch(Handle& handle, const Properties& properties, std::function<v
     : handle_(handle),
       wake_fetchers_(properties),
       filling_(rd_kafka_queue_new(handle.get()), std::move(wake)),
-      reading_(rd_kafka_queue_new(handle.get())) {}
+      reading_(rd_kafka_queue_new(handle.get())),
+      turns_(handle, properties, filling_.get()) {}
 
 Prefetch::~Prefetch() {
   for (const auto& [name, own] : partition_queues_) quirks::empty_partition_queue(handle_.get(), own.get());

@@ -41,7 +41,7 @@ class Prefetch {
   Queue reading_;
   /// The library's own queue for each partition that was ever assigned.
   std::map<TopicPartition, Queue> partition_queues_;
-  Turns turns_{handle_, filling_.get()};
+  Turns turns_;
   HeaderList headers_;
   const rd_kafka_topic_t* last_topic_ = nullptr;
   std::string_view last_topic_name_;

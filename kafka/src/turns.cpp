@@ -13,6 +13,12 @@ constexpr std::size_t parking_queues_kept = 1024;
 
 }  // namespace
 
+Turns::Turns(Handle& handle, const Properties& properties, rd_kafka_queue_t* filling)
+    : handle_(handle),
+      filling_(filling),
+      full_records_(std::stod(properties.at("queued.min.messages"))),
+      full_bytes_(std::stod(properties.at("queued.max.messages.kbytes")) * 1024) {}
+
 void Turns::add(const TopicPartition& name, rd_kafka_queue_t* own, std::int64_t position) {
   shares_[name] = {own, position, level_};
   recent_topic_ = nullptr;
@@ -29,14 +35,30 @@ void Turns::begin_run(const rd_kafka_message_t& message) {
   recent_partition_ = message.partition;
   const auto found = shares_.find({rd_kafka_topic_name(message.rkt), message.partition});
   recent_ = found == shares_.end() ? &nobody_ : &found->second;
+  if (!message.err) recent_->value_size = message.len;
 }
 
-bool Turns::has_backlog(const TopicPartition& name, const Share& share) const {
+std::int64_t Turns::backlog(const TopicPartition& name, const Share& share) const {
   // Each fetch tells the end, even of a partition that it had no room for.
   std::int64_t first = 0, end = 0;
-  return share.position != share.stuck_at &&
-         !rd_kafka_get_watermark_offsets(handle_.get(), name.topic.c_str(), name.partition, &first, &end) &&
-         end > share.position;
+  if (share.position == share.stuck_at ||
+      rd_kafka_get_watermark_offsets(handle_.get(), name.topic.c_str(), name.partition, &first, &end))
+    return 0;
+  return std::max<std::int64_t>(end - share.position, 0);
+}
+
+bool Turns::is_far_ahead(const Share& share) const { return share.bytes > level_ + largest_lead; }
+
+bool Turns::leaders_fill_a_queue() const {
+  double records = 0, bytes = 0;
+  for (const auto& [name, share] : shares_) {
+    const auto count = static_cast<double>(is_far_ahead(share) ? backlog(name, share) : 0);
+    records += count;
+    bytes += count * static_cast<double>(share.value_size);
+  }
+  // What has been fetched already may all be theirs.
+  const double unfetched = records - static_cast<double>(rd_kafka_queue_length(filling_));
+  return unfetched > 0 && (unfetched >= full_records_ || bytes * unfetched / records >= full_bytes_);
 }
 
 void Turns::level() {
@@ -46,15 +68,19 @@ void Turns::level() {
   std::uint64_t least = UINT64_MAX, least_parked = UINT64_MAX;
   for (const auto& [name, share] : shares_) {
     if (share.parked) least_parked = std::min(least_parked, share.bytes);
-    if (!share.parked && share.bytes < least && has_backlog(name, share)) least = share.bytes;
+    if (!share.parked && share.bytes < least && backlog(name, share) > 0) least = share.bytes;
   }
   if (least >= least_parked) return unpark();
   level_ = least;
 
+  // One that had nothing to read is not owed anything.
+  for (auto& [name, share] : shares_) share.bytes = std::max(share.bytes, least);
+  // Parked partitions are fetched until their queue is full. If they ran dry first, a fetch of only them
+  // would wait for new records, and keep all the others waiting behind it.
+  if (!is_parking_ && !leaders_fill_a_queue()) return;
+
   for (auto& [name, share] : shares_) {
-    // One that had nothing to read is not owed anything.
-    share.bytes = std::max(share.bytes, least);
-    if (share.parked || share.bytes - least <= largest_lead) continue;
+    if (share.parked || !is_far_ahead(share)) continue;
     if (!std::exchange(is_parking_, true)) parking_queues_.emplace_back(rd_kafka_queue_new(handle_.get()));
     rd_kafka_queue_forward(share.own, parking_queues_.back().get());
     share.parked = true;

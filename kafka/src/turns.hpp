@@ -14,7 +14,7 @@ namespace fulgur::kafka {
 /// reads, and the library stops fetching it once that is full. Nothing is thrown away.
 class Turns {
  public:
-  Turns(Handle& handle, rd_kafka_queue_t* filling) : handle_(handle), filling_(filling) {}
+  Turns(Handle& handle, const Properties& properties, rd_kafka_queue_t* filling);
 
   /// `own` is the partition's queue, which forwards to the filling one.
   void add(const TopicPartition& name, rd_kafka_queue_t* own, std::int64_t position);
@@ -38,17 +38,25 @@ class Turns {
     rd_kafka_queue_t* own = nullptr;
     std::int64_t position = 0;
     std::uint64_t bytes = 0;
+    /// Of a recent record.
+    std::size_t value_size = 0;
     bool parked = false;
     /// Where it stood when it was last waited for in vain.
     std::int64_t stuck_at = -1;
   };
 
   void begin_run(const rd_kafka_message_t& message);
-  bool has_backlog(const TopicPartition& name, const Share& share) const;
+  /// How many offsets it has yet to deliver.
+  std::int64_t backlog(const TopicPartition& name, const Share& share) const;
+  bool is_far_ahead(const Share& share) const;
+  bool leaders_fill_a_queue() const;
   void unpark();
 
   Handle& handle_;
   rd_kafka_queue_t* const filling_;
+  /// A queue is full at either of these.
+  const double full_records_;
+  const double full_bytes_;
   std::map<TopicPartition, Share> shares_;
   /// The last is in use while `is_parking_`.
   std::deque<Queue> parking_queues_;
