@@ -179,7 +179,8 @@ void TransactionWriter::count_loss(const TransactionLost& loss) {
 
 void TransactionWriter::abandon() {
   if (began_ || next_.has_records) losses_.add(1);
-  writer_.reset();
+  // The next producer would abort it too, but a stop may come first.
+  close(patience(1s));
   ready_ = false;
   began_.reset();
   sealed_.reset();
@@ -190,7 +191,7 @@ void TransactionWriter::close(Duration timeout) {
   try {
     if (began_ && is_transactional()) writer_->producer().abort_transaction(timeout);
   } catch (const std::runtime_error& error) {
-    context_.log(LogLevel::warning,
+    context_.log(context_.stop_deadline() ? LogLevel::warning : LogLevel::debug,
                  fmt::format("its last transaction stays open until the next start, or its timeout: {}",
                              error.what()));
   }

@@ -198,7 +198,7 @@ TEST_CASE("an open transaction commits before a hand-over, and cannot after a fr
   await_uncommitted(job.output, freezes ? 300 : 200);
   second.signal(SIGTERM);
   CHECK(second.wait() == 0);
-  CHECK(job.start({"--exactly-once", "--instance", "first", "--until-end"}).wait() == 0);
+  // A transaction that the first had left open would hide what the second wrote behind it.
   CHECK(keys_in(broker().read(job.output)) == range(0, 200));
 }
 
