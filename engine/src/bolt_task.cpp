@@ -32,8 +32,9 @@ bool BoltTask::turn(TimePoint until) {
     call_hook(Hook::tick);
   }
   if (take_wake(now)) call_hook(Hook::wake);
+  const std::size_t step = rows_between_sends(now);
   publish();
-  execute_until(until, now);
+  execute_until(until, step, now);
   publish();
   follow_drain();
   if (meter().asked) look_for_wanted();
@@ -52,7 +53,14 @@ bool BoltTask::has_new_input() {
   return !current_.empty();
 }
 
-void BoltTask::execute_until(TimePoint until, TimePoint& now) {
+std::size_t BoltTask::rows_between_sends(TimePoint now) {
+  if (!outputs_.blocked()) return outputs_.full_rows();
+  // A whole batch could be seconds of work for a slow receiver.
+  executed_count_.note(0, now);
+  return std::min<std::size_t>(outputs_.full_rows(), 16 + executed_count_.count());
+}
+
+void BoltTask::execute_until(TimePoint until, std::size_t step, TimePoint& now) {
   // The count of rounds ends a turn when the clock is a test's, and stands still.
   for (int round = 0; round < 1024 && takes_input() && !supervisor().closing(); ++round) {
     const Outage::Next next = outage_.next(has_new_input(), now);
@@ -64,7 +72,7 @@ void BoltTask::execute_until(TimePoint until, TimePoint& now) {
       const Delivery done = execute(current_, now);
       make_room(done, now);
     }
-    if (unpublished_ >= outputs_.full_rows() || outputs_.worth_sending()) publish();
+    if (unpublished_ >= step || outputs_.worth_sending()) publish();
     if (now >= until) return;
   }
 }

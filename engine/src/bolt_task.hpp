@@ -64,7 +64,9 @@ class BoltTask final : public Task, Caller {  // NOLINT(misc-multiple-inheritanc
 
   bool takes_input() const;
   bool has_new_input();
-  void execute_until(TimePoint until, TimePoint& now);
+  std::size_t rows_between_sends(TimePoint now);
+  /// Publishes after each `step` rows.
+  void execute_until(TimePoint until, std::size_t step, TimePoint& now);
   /// Executes the first rows of `input`, and splits them off.
   Delivery execute(Delivery& input, TimePoint& now);
   void make_room(const Rows& done, TimePoint now);

@@ -21,16 +21,16 @@ std::uint32_t decode_word(Decoder& in) {
   return boost::endian::load_little_u32(reinterpret_cast<const unsigned char*>(in.take(4).data()));
 }
 
-/// For `size` from one to two words.
+/// For keys of one size, from one to two words.
 template <class Word>
-bool same_words(const char* one, const char* other, std::size_t size) {
+bool same_words(std::string_view one, std::string_view other) {
   const auto difference_at = [&](std::size_t at) {
     Word first, second;
-    std::memcpy(&first, one + at, sizeof(Word));
-    std::memcpy(&second, other + at, sizeof(Word));
+    std::memcpy(&first, &one[at], sizeof(Word));
+    std::memcpy(&second, &other[at], sizeof(Word));
     return first ^ second;
   };
-  return (difference_at(0) | difference_at(size - sizeof(Word))) == 0;
+  return (difference_at(0) | difference_at(one.size() - sizeof(Word))) == 0;
 }
 
 }  // namespace
@@ -43,8 +43,7 @@ inline bool Table::Keys::operator()(std::string_view key, const Entry* entry) co
   if (size != own.size()) return false;
   // Most keys are short, and a call of memcmp would cost more than the rest of their look-up.
   if (size < 4 || size > 16) return key == own;
-  return size < 8 ? same_words<std::uint32_t>(key.data(), own.data(), size)
-                  : same_words<std::uint64_t>(key.data(), own.data(), size);
+  return size < 8 ? same_words<std::uint32_t>(key, own) : same_words<std::uint64_t>(key, own);
 }
 
 Table::Table(StateBase& state, StateCall& call)
