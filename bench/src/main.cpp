@@ -37,6 +37,8 @@ int main(int argc, char** argv) try {
     bench::scheduling(Seconds(seconds));
   });
 
+  timed("cores", "A cache line's time from core to core")->callback([&] { bench::cores(Seconds(seconds)); });
+
   bench::SlowCopy copy;
   const auto copying = [&](const char* name, const char* about) {
     using fulgur::kafka::Order;

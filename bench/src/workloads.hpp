@@ -19,6 +19,8 @@ void features(Seconds time, const std::string& filter);
 
 /// What blocking bolts gain from more tasks, and what an idle topology costs.
 void scheduling(Seconds time);
+/// How long a cache line takes from one core to another, which explains much of how runs vary.
+void cores(Seconds time);
 
 struct SlowCopy {
   fulgur::KafkaSpoutOptions input;
