@@ -29,6 +29,16 @@ def case(
     return Case(row, lambda: {row: measure(*args, **kwargs)})
 
 
+def warm_up(work: str, first: Case) -> Case:
+    """An unrated run: the broker is slow after a pause, and each round begins with one engine."""
+
+    def measure() -> dict[Row, Figures]:
+        first.measure()
+        return {}
+
+    return Case(Row(work, "warm-up"), measure)
+
+
 def run_rounds(cases: Sequence[Case], rounds: int, results: Results) -> None:
     """A failed case is noted and dropped, and the others go on."""
     start, failed = time.monotonic(), set()

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from ..commands import Command, RunError, figures, flags
-from .cases import Case, case
+from .cases import Case, case, warm_up
 from .engines import Jvm
 from .lab import Lab
 from .results import Figures, Row
@@ -94,6 +94,7 @@ def in_memory(lab: Lab, keys: int, length: int, slide: int) -> Figures:
 
 def cases(lab: Lab) -> Iterator[Case]:
     auctions = Auctions(lab)
+    yield warm_up("q5", case(Row("q5", ""), auctions.on_fulgur, "q8"))
     for query in FLINK:
         yield case(Row(query, "fulgur"), auctions.on_fulgur, query)
         yield case(Row(query, "flink"), auctions.on_flink, query)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ..commands import figures
 from ..orders import Orders
-from .cases import Case, case
+from .cases import Case, case, warm_up
 from .engines import Engine, Fulgur, Jvm, Native
 from .lab import Lab
 from .latency import kafka_latency
@@ -84,6 +84,8 @@ TARGETS = (
 
 
 def cases(lab: Lab) -> Iterator[Case]:
+    first = case(Row("orders", ""), throughput, lab, Native("ceiling"), Orders(lab.scaled(ORDERS)))
+    yield warm_up("orders", first)
     for name, engine in ORDER_ENGINES.items():
         orders = Orders(lab.scaled(FEWER_ORDERS if name == "storm" else ORDERS))
         yield case(Row("orders", name), throughput, lab, engine, orders)
