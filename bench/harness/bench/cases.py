@@ -29,11 +29,11 @@ def case(
     return Case(row, lambda: {row: measure(*args, **kwargs)})
 
 
-def warm_up(work: str, first: Case) -> Case:
+def warm_up(work: str, run: Callable[[], object]) -> Case:
     """An unrated run: the broker is slow after a pause, and each round begins with one engine."""
 
     def measure() -> dict[Row, Figures]:
-        first.measure()
+        run()
         return {}
 
     return Case(Row(work, "warm-up"), measure)

@@ -94,7 +94,7 @@ def in_memory(lab: Lab, keys: int, length: int, slide: int) -> Figures:
 
 def cases(lab: Lab) -> Iterator[Case]:
     auctions = Auctions(lab)
-    yield warm_up("q5", case(Row("q5", ""), auctions.on_fulgur, "q8"))
+    yield warm_up("q5", lambda: auctions.on_fulgur("q8"))
     for query in FLINK:
         yield case(Row(query, "fulgur"), auctions.on_fulgur, query)
         yield case(Row(query, "flink"), auctions.on_flink, query)

@@ -84,8 +84,7 @@ TARGETS = (
 
 
 def cases(lab: Lab) -> Iterator[Case]:
-    first = case(Row("orders", ""), throughput, lab, Native("ceiling"), Orders(lab.scaled(ORDERS)))
-    yield warm_up("orders", first)
+    yield warm_up("orders", lambda: throughput(lab, Native("ceiling"), Orders(lab.scaled(ORDERS))))
     for name, engine in ORDER_ENGINES.items():
         orders = Orders(lab.scaled(FEWER_ORDERS if name == "storm" else ORDERS))
         yield case(Row("orders", name), throughput, lab, engine, orders)
