@@ -87,6 +87,11 @@ bool Task::take_wake(TimePoint now) {
 }
 
 void Task::turn_at(TimePoint time, TimePoint now) {
+  if (time - now < runtime_.longest_nap()) {
+    naps_until.store(time, std::memory_order_relaxed);
+    // In case this thread is held up in the task that it runs next.
+    time = now + std::chrono::milliseconds(1);
+  }
   // Every turn asks again for what it still needs, so an earlier timer is enough.
   while (!timers_.empty() && timers_.back() <= now) timers_.pop_back();
   if (!timers_.empty() && timers_.back() <= time) return;

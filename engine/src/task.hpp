@@ -44,7 +44,7 @@ class Task : public Runnable {
   void watch_call(TimePoint now);
 
   Runnable* run(TimePoint until) final;
-  void notify();
+  void notify() final;
   /// Notifies `other` from this task's turn. The first one fed runs next on this thread, whose cache is warm.
   void feed(Task& other);
   /// Asks for the component's `wake`, from any thread.

@@ -68,6 +68,7 @@ void ThreadPool::join() {
 void ThreadPool::work(Worker& worker) {
   pthread_setname_np(pthread_self(), "fulgur-worker");
   while (!stopping_) {
+    if (worker.napping) wait_out_nap(worker);
     Runnable* task = awake_ > workers_ ? nullptr : pop();
     if (!task && awake_ <= workers_) task = spin();
     if (!task) park();
@@ -98,6 +99,11 @@ Runnable* ThreadPool::take_turn(Worker& worker, Runnable& task) {
   Runnable* next = task.run(began + (blocks ? blocking_turn : usual_turn));
 
   if (worker.turn.exchange(between_turns) == lent) ++awake_;
+  if (task.naps_until.load(std::memory_order_relaxed) != TimePoint()) {
+    if (worker.napping && worker.napping != &task) leave_nap_to_timer(worker);
+    worker.napping = &task;
+    worker.nap_end = task.naps_until.exchange({}, std::memory_order_relaxed);
+  }
   const Duration elapsed = runtime_.now() - began;
   const bool long_turn = elapsed > 100us;
   task.takes_long.store(long_turn, std::memory_order_relaxed);
@@ -107,6 +113,20 @@ Runnable* ThreadPool::take_turn(Worker& worker, Runnable& task) {
     if (slept || blocks) task.blocks.store(slept ? trusted_turns : trust - 1, std::memory_order_relaxed);
   }
   return next;
+}
+
+void ThreadPool::wait_out_nap(Worker& worker) {
+  // As the spinner it takes what is queued meanwhile, and no other thread is woken for that.
+  const bool is_spinner = !spinning_.exchange(true);
+  bool is_due = false;
+  do is_due = runtime_.now() >= worker.nap_end;
+  while (!is_due && queued_.load(std::memory_order_relaxed) <= 0);
+  is_due ? std::exchange(worker.napping, nullptr)->notify() : leave_nap_to_timer(worker);
+  if (is_spinner) spinning_ = false;
+}
+
+void ThreadPool::leave_nap_to_timer(Worker& worker) {
+  runtime_.at(worker.nap_end, [task = std::exchange(worker.napping, nullptr)] { task->notify(); });
 }
 
 Runnable* ThreadPool::pop() {

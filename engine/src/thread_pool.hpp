@@ -34,10 +34,15 @@ class ThreadPool {
     std::atomic<Runnable*> task = nullptr;
     /// When its turn began, or one of the two values above.
     std::atomic<std::int64_t> turn = between_turns;
+    /// The task that this thread has yet to notify, and when.
+    Runnable* napping = nullptr;
+    TimePoint nap_end;
   };
 
   void work(Worker& worker);
   Runnable* take_turn(Worker& worker, Runnable& task);
+  void wait_out_nap(Worker& worker);
+  void leave_nap_to_timer(Worker& worker);
   Runnable* pop();
   Runnable* spin();
   void park();

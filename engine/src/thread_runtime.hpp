@@ -22,6 +22,7 @@ class ThreadRuntime final : public Runtime {
   Timestamp wall_time() const override;
   void sleep_for(Duration duration) override;
   std::uint64_t random_seed() override;
+  Duration longest_nap() const override { return std::chrono::microseconds(25); }
   void schedule(Runnable& task) override;
   void at(TimePoint time, std::function<void()> action) override;
 
