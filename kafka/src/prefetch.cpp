@@ -15,7 +15,7 @@ std::optional<Timestamp> timestamp_of(const rd_kafka_message_t& message) {
 
 Prefetch::Prefetch(Handle& handle, const Properties& properties, std::function<void()> wake)
     : handle_(handle),
-      wake_fetchers_(properties),
+      waker_(handle.get(), properties),
       filling_(rd_kafka_queue_new(handle.get()), std::move(wake)),
       reading_(rd_kafka_queue_new(handle.get())),
       turns_(handle, properties, filling_.get()) {}
@@ -88,11 +88,13 @@ void Prefetch::read(Consumer::Reader& reader) {
 
   while (reading.wants_more && !stopped_) {
     if (rd_kafka_queue_length(reading_.get()) == 0) {
+      waker_.end_queueful();
       rd_kafka_queue_length(filling_.get()) == 0 ? turns_.give_up_waiting() : turns_.level();
       if (rd_kafka_queue_length(filling_.get()) == 0) return;
       rd_kafka_queue_forward(filling_.get(), reading_.get());
       rd_kafka_queue_forward(filling_.get(), nullptr);
-      wake_fetchers_(handle_.get());
+      if (rd_kafka_queue_length(reading_.get()) > 1000)
+        waker_.begin_queueful(rd_kafka_queue_length(reading_.get()));
     }
     last_topic_ = nullptr;
     rd_kafka_consume_callback_queue(reading_.get(), 0, on_message, &reading);
@@ -101,6 +103,7 @@ void Prefetch::read(Consumer::Reader& reader) {
 }
 
 bool Prefetch::hand_over(rd_kafka_message_t& message, Consumer::Reader& reader) {
+  waker_.note(message);
   if (message.err) [[unlikely]] {
     hand_over_event(message, reader);
     return true;

@@ -36,7 +36,7 @@ class Prefetch {
   [[noreturn]] void stop_at_unreadable(const rd_kafka_message_t& message, std::string_view reason);
 
   Handle& handle_;
-  const quirks::FetchWaker wake_fetchers_;
+  quirks::FetchWaker waker_;
   WakingQueue filling_;
   Queue reading_;
   /// The library's own queue for each partition that was ever assigned.

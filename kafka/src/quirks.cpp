@@ -49,14 +49,31 @@ void add_consumer_defaults(Properties& properties) {
   if (!loaded_is_before(2, 2)) properties.try_emplace("fetch.queue.backoff.ms", "2");
 }
 
-FetchWaker::FetchWaker(const Properties& properties)
-    : username_(value_of(properties, "sasl.username")), password_(value_of(properties, "sasl.password")) {}
+FetchWaker::FetchWaker(rd_kafka_t* consumer, const Properties& properties)
+    : consumer_(consumer),
+      username_(value_of(properties, "sasl.username")),
+      password_(value_of(properties, "sasl.password")),
+      many_messages_(std::stoul(properties.at("queued.min.messages")) / 16),
+      many_bytes_(std::stoul(properties.at("queued.max.messages.kbytes")) * 1024 / 16) {}
 
-void FetchWaker::operator()(rd_kafka_t* consumer) const {
+void FetchWaker::begin_queueful(std::size_t messages) {
+  unseen_ = messages;
+  bytes_ = 0;
+  has_woken_ = false;
+  if (messages >= many_messages_) wake();
+}
+
+void FetchWaker::end_queueful() {
+  // The library drops the messages of a partition that has been moved or revoked, whatever their size.
+  if (unseen_ > 0 && !has_woken_) wake();
+}
+
+void FetchWaker::wake() {
+  has_woken_ = true;
   // Before 2.2 that second cannot be shortened. Setting the credentials that it already has is the one call
   // that wakes every broker thread, and it neither blocks nor sends anything.
   if (loaded_is_before(2, 2))
-    ErrorPtr(rd_kafka_sasl_set_credentials(consumer, username_.c_str(), password_.c_str()));
+    ErrorPtr(rd_kafka_sasl_set_credentials(consumer_, username_.c_str(), password_.c_str()));
 }
 
 void stop_waiting_for_coordinator(rd_kafka_t* consumer) {

@@ -8,15 +8,33 @@ namespace fulgur::kafka::quirks {
 /// Consumer defaults for properties that not every version has.
 void add_consumer_defaults(Properties& properties);
 
-/// Has the broker threads look again at whether to fetch, once the prefetch queue has been emptied.
+/// Has the broker threads look again at whether to fetch, if the prefetch queue may have been full. Under a
+/// light load, waking them for each queueful would be a tenth of the process's work.
 class FetchWaker {
  public:
-  explicit FetchWaker(const Properties& properties);
-  void operator()(rd_kafka_t* consumer) const;
+  FetchWaker(rd_kafka_t* consumer, const Properties& properties);
+
+  /// So many messages have been moved out of the prefetch queue.
+  void begin_queueful(std::size_t messages);
+  /// Only reading them tells their bytes.
+  void note(const rd_kafka_message_t& message) {
+    --unseen_;
+    if ((bytes_ += message.len) >= many_bytes_ && !has_woken_) wake();
+  }
+  void end_queueful();
 
  private:
-  std::string username_;
-  std::string password_;
+  void wake();
+
+  rd_kafka_t* const consumer_;
+  const std::string username_;
+  const std::string password_;
+  /// Well below the queue's limits, so that the next fetch overlaps the reading.
+  const std::size_t many_messages_;
+  const std::size_t many_bytes_;
+  std::size_t unseen_ = 0;
+  std::size_t bytes_ = 0;
+  bool has_woken_ = true;
 };
 
 /// Keeps the destruction of a closing consumer from waiting a whole session for a missing coordinator.

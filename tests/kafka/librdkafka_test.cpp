@@ -72,9 +72,11 @@ TEST_CASE(
 TEST_CASE("fetching resumes at once after the prefetch queue was full") {
   constexpr int batches = 30;
   const std::string topic = broker().create_topic();
-  broker().write(topic, numbers(batches * 10), {{"batch.num.messages", "10"}});
-  // Each response holds one batch, which fills the queue.
-  const auto consumer = consumer_with({{"queued.min.messages", "5"}, {"max.partition.fetch.bytes", "1"}});
+  broker().write(topic, Records(batches * 10, {.value = noise(200)}), {{"batch.num.messages", "10"}});
+  // Each response holds one batch, which fills the queue by its records or by their bytes.
+  const std::string limit = GENERATE("queued.min.messages", "queued.max.messages.kbytes");
+  CAPTURE(limit);
+  const auto consumer = consumer_with({{limit, "1"}, {"max.partition.fetch.bytes", "1"}});
   consumer->assign({{{topic, 0}, {0}}});
 
   Counting reader;
