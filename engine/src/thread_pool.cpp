@@ -49,8 +49,7 @@ ThreadPool::ThreadPool(Runtime& runtime, int workers, int max_threads)
       max_threads_(static_cast<std::size_t>(max_threads)) {}
 
 void ThreadPool::schedule(Runnable& task) {
-  queue_.push(&task);
-  ++queued_;
+  queue_.push(task);
   find_thread_for_queued();
 }
 
@@ -69,12 +68,12 @@ void ThreadPool::work(Worker& worker) {
   pthread_setname_np(pthread_self(), "fulgur-worker");
   while (!stopping_) {
     if (worker.napping) wait_out_nap(worker);
-    Runnable* task = awake_ > workers_ ? nullptr : pop();
-    if (!task && awake_ <= workers_) task = spin();
+    Runnable* task = awake_ > workers_ ? nullptr : pop(worker);
+    if (!task && awake_ <= workers_) task = spin(worker);
     if (!task) park();
     for (int chain = 1; task && !stopping_; ++chain) {
       Runnable* next = take_turn(worker, *task);
-      if (next && queued_ > 0 && (next == task || chain >= longest_chain)) {
+      if (next && !queue_.empty() && (next == task || chain >= longest_chain || !queue_.is_at_home(*next))) {
         schedule(*next);
         break;
       }
@@ -89,6 +88,7 @@ Runnable* ThreadPool::take_turn(Worker& worker, Runnable& task) {
   const bool blocks = trust > 0;
   std::optional<Usage> before;
   if (blocks || task.takes_long.load(std::memory_order_relaxed)) before.emplace();
+  queue_.adopt(task);
   worker.task.store(&task, std::memory_order_relaxed);
   worker.turn.store(blocks ? lent : began.time_since_epoch().count(), std::memory_order_release);
   if (blocks) {
@@ -120,7 +120,7 @@ void ThreadPool::wait_out_nap(Worker& worker) {
   const bool is_spinner = !spinning_.exchange(true);
   bool is_due = false;
   do is_due = runtime_.now() >= worker.nap_end;
-  while (!is_due && queued_.load(std::memory_order_relaxed) <= 0);
+  while (!is_due && queue_.empty());
   is_due ? std::exchange(worker.napping, nullptr)->notify() : leave_nap_to_timer(worker);
   if (is_spinner) spinning_ = false;
 }
@@ -129,30 +129,28 @@ void ThreadPool::leave_nap_to_timer(Worker& worker) {
   runtime_.at(worker.nap_end, [task = std::exchange(worker.napping, nullptr)] { task->notify(); });
 }
 
-Runnable* ThreadPool::pop() {
-  Runnable* task = nullptr;
-  if (queued_ <= 0 || !queue_.pop(task)) return nullptr;
-  --queued_;
-  find_thread_for_queued();
+Runnable* ThreadPool::pop(Worker& worker) {
+  Runnable* task = queue_.pop(worker.pops);
+  if (task) find_thread_for_queued();
   return task;
 }
 
-Runnable* ThreadPool::spin() {
+Runnable* ThreadPool::spin(Worker& worker) {
   if (spinning_.exchange(true)) return nullptr;
   // Spins that find nothing take the core from the host's threads, so each makes the next come later.
   if (spins_to_skip_-- == 0) {
     const TimePoint until = runtime_.now() + spin_for;
     bool found = false;
-    while (!found && runtime_.now() < until) found = queued_.load(std::memory_order_relaxed) > 0;
+    while (!found && runtime_.now() < until) found = !queue_.empty();
     spins_to_skip_ = vain_spins_ = found ? 0 : std::min(vain_spins_ + 1, 16);
   }
   spinning_ = false;
-  return pop();
+  return pop(worker);
 }
 
 void ThreadPool::park() {
   std::unique_lock lock(mutex_);
-  if (--awake_ < workers_ && queued_ > 0) {
+  if (--awake_ < workers_ && !queue_.empty()) {
     ++awake_;
     return;
   }
@@ -162,7 +160,7 @@ void ThreadPool::park() {
 }
 
 void ThreadPool::find_thread_for_queued() {
-  if (queued_ <= 0 || spinning_) return;
+  if (queue_.empty() || spinning_) return;
   if (awake_ < workers_) return wake_one();
   if (!watching_ && !watching_.exchange(true)) watch_after(1ms);
 }
@@ -211,7 +209,7 @@ void ThreadPool::lend_for_stuck_workers() {
       --awake_;
     }
   }
-  if (queued_ > 0) {
+  if (!queue_.empty()) {
     watch_after(pause);
   } else {
     watching_ = false;

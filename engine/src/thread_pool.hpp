@@ -1,17 +1,16 @@
 // Threads: any thread may call schedule().
 // Invariant: `awake_` counts the threads that are neither parked nor blocked in a task. Threads are woken
 // while it is below `workers_`, and park while it is above.
-// No wake-up is lost: schedule() raises `queued_` and then reads `awake_` and `spinning_`; a worker lowers
-// those and then reads `queued_`. All are seq_cst, so one of the two sees the other.
+// No wake-up is lost: schedule() fills `queue_` and then reads `awake_` and `spinning_`; a worker lowers
+// those and then looks at `queue_`. All are seq_cst, so one of the two sees the other.
 #pragma once
 
-#include <boost/lockfree/queue.hpp>
 #include <condition_variable>
 #include <deque>
 #include <mutex>
 #include <thread>
 
-#include "runtime.hpp"
+#include "run_queue.hpp"
 
 namespace fulgur::detail {
 
@@ -37,14 +36,15 @@ class ThreadPool {
     /// The task that this thread has yet to notify, and when.
     Runnable* napping = nullptr;
     TimePoint nap_end;
+    unsigned pops = 0;
   };
 
   void work(Worker& worker);
   Runnable* take_turn(Worker& worker, Runnable& task);
   void wait_out_nap(Worker& worker);
   void leave_nap_to_timer(Worker& worker);
-  Runnable* pop();
-  Runnable* spin();
+  Runnable* pop(Worker& worker);
+  Runnable* spin(Worker& worker);
   void park();
   void find_thread_for_queued();
   void wake_one();
@@ -55,8 +55,7 @@ class ThreadPool {
   const int workers_;
   const std::size_t max_threads_;
 
-  boost::lockfree::queue<Runnable*> queue_{64};
-  alignas(64) std::atomic<int> queued_ = 0;
+  RunQueue queue_{workers_};
   alignas(64) std::atomic<int> awake_ = 0;
   std::atomic<bool> spinning_ = false;
   /// Only the worker that has set `spinning_` uses these two.
