@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <numeric>
 
 #include "bolt_task.hpp"
 #include "key_hash.hpp"
@@ -11,6 +12,8 @@
 namespace fulgur::detail {
 
 namespace {
+
+constexpr std::size_t few_targets = 6;
 
 void fail_all(const Rows& rows) {
   for (std::uint32_t at = rows.begin; at != rows.end; ++at) {
@@ -41,12 +44,11 @@ void Route::dispatch(Batch& batch) {
     for (std::uint32_t target = 0; target < targets_.size(); ++target) add(rows, target);
   } else {
     choose_targets(rows);
-    sort_by_target(batch);
+    add_choices(batch);
   }
 }
 
-void Route::choose_targets(const Rows& rows) {
-  ends_.assign(targets_.size(), 0);
+[[gnu::flatten]] void Route::choose_targets(const Rows& rows) {
   if (custom_) return ask_custom_grouping(rows);
   const std::size_t count = targets_.size();
   const std::span<const std::size_t> columns = input_.key_columns;
@@ -54,9 +56,7 @@ void Route::choose_targets(const Rows& rows) {
     choices_.resize(rows.size());
     const Value* row = rows.cells;
     for (std::uint16_t at = 0; Choice & choice : choices_) {
-      const std::uint16_t target = target_of(row);
-      choice = {at++, target};
-      ++ends_[target];
+      choice = {at++, target_of(row)};
       row += rows.stride;
     }
   };
@@ -76,7 +76,7 @@ void Route::choose_targets(const Rows& rows) {
   });
 }
 
-void Route::ask_custom_grouping(const Rows& rows) {
+[[gnu::noinline]] void Route::ask_custom_grouping(const Rows& rows) {
   choices_.clear();
   std::vector<int> chosen;
   for (std::uint32_t at = 0; at < rows.size(); ++at) {
@@ -91,14 +91,13 @@ void Route::ask_custom_grouping(const Rows& rows) {
                                         targets_.front()->component().name, task_count()));
         }
         choices_.push_back({static_cast<std::uint16_t>(at), static_cast<std::uint16_t>(target)});
-        ++ends_[choices_.back().target];
       }
     });
     if (const RowHead head = head_of(rows.row(at)); !went_well && head.tree) mark_failed(head, {});
   }
 }
 
-void Route::sort_by_target(Batch& batch) {
+void Route::add_choices(Batch& batch) {
   Rows rows = batch.rows();
   if (choices_.size() == 1) {
     rows.begin = choices_.front().row;
@@ -106,15 +105,33 @@ void Route::sort_by_target(Batch& batch) {
     return add(rows, choices_.front().target);
   }
 
-  std::uint32_t total = 0;
-  for (std::uint32_t& end : ends_) total += std::exchange(end, total);
-  const std::span<std::uint16_t> picks = batch.picks(number_, total);
-  for (const Choice choice : choices_) picks[ends_[choice.target]++] = choice.row;
+  const std::span<std::uint16_t> picks = batch.picks(number_, choices_.size() + 1);
+  sort_by_target(picks);
   rows.picks = picks.data();
   rows.end = 0;
   for (std::uint32_t target = 0; target < ends_.size(); ++target) {
     rows.begin = std::exchange(rows.end, ends_[target]);
     if (rows.size() > 0) add(rows, target);
+  }
+}
+
+void Route::sort_by_target(std::span<std::uint16_t> picks) {
+  ends_.assign(targets_.size(), 0);
+  if (targets_.size() > few_targets) {
+    for (const Choice choice : choices_) ++ends_[choice.target];
+    std::exclusive_scan(ends_.begin(), ends_.end(), ends_.begin(), 0U);
+    for (const Choice choice : choices_) picks[ends_[choice.target]++] = choice.row;
+    return;
+  }
+  // With few counters each row would wait for the one before it, so a pass for each target is faster. It
+  // has no branch, and writes one place beyond the last row.
+  std::uint32_t end = 0;
+  for (std::size_t target = 0; target < ends_.size(); ++target) {
+    for (const Choice choice : choices_) {
+      picks[end] = choice.row;
+      end += choice.target == target ? 1 : 0;
+    }
+    ends_[target] = end;
   }
 }
 

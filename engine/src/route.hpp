@@ -36,10 +36,12 @@ class Route {
   };
 
   int task_count() const { return static_cast<int>(targets_.size()); }
-  /// Fills `choices_`, and counts them by target in `ends_`.
+  /// Fills `choices_`.
   void choose_targets(const Rows& rows);
   void ask_custom_grouping(const Rows& rows);
-  void sort_by_target(Batch& batch);
+  void add_choices(Batch& batch);
+  /// Lists the chosen rows by target, and notes in `ends_` where each target's end.
+  void sort_by_target(std::span<std::uint16_t> picks);
   void add(const Rows& rows, std::uint32_t target);
   void stage(const Rows& rows, std::uint32_t target);
   bool send(Waiting& parcel);
