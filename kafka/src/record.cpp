@@ -20,7 +20,8 @@ Bytes Headers::last(std::string_view name) const {
 
 bool Headers::well_formed() const {
   try {
-    return std::ranges::distance(begin(), end()) >= 0;
+    for (Iterator header = begin(); header != end();) ++header;
+    return true;
   } catch (const BadRecord&) {
     return false;
   }

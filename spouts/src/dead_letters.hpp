@@ -1,5 +1,6 @@
 #pragma once
 
+#include "dead_letter.hpp"
 #include "fulgur/kafka/writer.hpp"
 #include "fulgur/metrics.hpp"
 #include "spout_config.hpp"
@@ -29,34 +30,25 @@ class DeadLetters {
   bool congested() const { return writer_ && writer_->congested(); }
 
  private:
-  /// What a dead letter holds, as it is cut down to fit.
-  enum class Form : std::uint8_t { whole, short_context, no_context, coordinates };
-  struct Letter {
-    MessageId id = 0;
-    OwnedRecord record;
-    Failure failure;
-    Timestamp failed_at;
-    Form form = Form::whole;
-    HeaderList headers{};
-  };
+  using Letters = std::vector<std::pair<MessageId, DeadLetter>>;
 
   void check_share();
-  void describe(Letter& letter, Outgoing& outgoing);
   /// A transaction cannot find out by trying.
-  void fit(Letter& letter);
-  Headers headers_for(Letter& letter);
-  void settle(std::vector<Letter>& letters, std::span<const Writer::Refusal> refusals);
+  void fit(DeadLetter& letter);
+
+  void settle(Letters& letters, std::span<const Writer::Refusal> refusals);
   /// Returns false, with a reason to stop, if it cannot be.
-  bool cut_down(Letter& letter, const WriteError& error);
+  bool cut_down(DeadLetter& letter, const WriteError& error);
 
   const SpoutConfig& config_;
+  DeadLetter::Sender sender_;
   const std::optional<std::size_t> size_limit_;
   const std::uint64_t& emitted_;
   TaskContext& context_;
   std::function<void(MessageId)> on_done_;
   Counter& written_ = context_.counter("dead_letters", "Dead letters that the cluster has confirmed.");
-  std::vector<Letter> unsent_;
-  HeaderList scratch_;
+  Letters unsent_;
+  Timestamp failed_at_;
   std::optional<Writer> writer_;
   TransactionWriter* transactions_ = nullptr;
   std::string stop_reason_;
@@ -65,8 +57,5 @@ class DeadLetters {
   std::uint64_t in_window_ = 0;
   LogThrottle notices_;
 };
-
-/// Such as `topic "orders" partition 3 offset 17`.
-std::string coordinates(std::string_view of_topic, std::int64_t of_partition, std::int64_t at);
 
 }  // namespace fulgur::kafka

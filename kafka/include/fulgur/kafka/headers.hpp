@@ -33,7 +33,7 @@ class Headers {
     Iterator() = default;
     explicit Iterator(std::string_view encoded) : rest_(encoded) { ++*this; }
     const Header& operator*() const { return header_; }
-    Iterator& operator++() {
+    [[gnu::always_inline]] Iterator& operator++() {
       ended_ = rest_.empty();
       if (ended_) return *this;
       const std::uint32_t name_length = take_length();

@@ -1,0 +1,153 @@
+#include "dead_letter.hpp"
+
+#include <fmt/format.h>
+
+namespace fulgur::kafka {
+namespace {
+
+constexpr std::size_t longest_reason = 4096;
+constexpr std::size_t short_reason = 128;
+
+constexpr std::string_view topic_header = "__connect.errors.topic";
+constexpr std::string_view reason_header = "__connect.errors.exception.message";
+constexpr std::string_view trace_header = "__connect.errors.exception.stacktrace";
+
+/// At most `size` bytes, without cutting a UTF-8 character in two.
+std::string_view cut(std::string_view text, std::size_t size) {
+  while (size > 0 && size < text.size() && (static_cast<unsigned char>(text[size]) & 0xc0U) == 0x80U) --size;
+  return text.substr(0, size);
+}
+
+std::string_view exception_of(const Failure& failure) {
+  if (!failure.exception.empty()) return failure.exception;
+  if (failure.cause == Failure::Cause::rejected) return "fulgur::BadRecord";
+  return failure.cause == Failure::Cause::timed_out ? "fulgur::Timeout" : "fulgur::Failure";
+}
+
+std::int64_t epoch_ms(Timestamp time) {
+  return std::chrono::floor<std::chrono::milliseconds>(time.time_since_epoch()).count();
+}
+
+std::string trace_of(const Failure& failure) {
+  if (failure.reason.size() <= longest_reason) return to_string(failure);
+  Failure shorter = failure;
+  shorter.reason = cut(failure.reason, longest_reason);
+  return to_string(shorter);
+}
+
+// Flattened, so that copying each name is a few moves.
+[[gnu::flatten]] void add_context(HeaderList& list, const DeadLetter::Sender& sender, const Record& record,
+                                  const Failure& failure, Timestamp failed_at) {
+  const auto add_number = [&](std::string_view name, std::int64_t number) {
+    const fmt::format_int digits(number);
+    list.add(name, std::string_view(digits.data(), digits.size()));
+  };
+  if (record.partition >= 0) {
+    list.add(topic_header, record.topic);
+    add_number("__connect.errors.partition", record.partition);
+    add_number("__connect.errors.offset", record.offset);
+  }
+  list.add("__connect.errors.connector.name", sender.topology);
+  add_number("__connect.errors.task.id", failure.task);
+  list.add("__connect.errors.stage", failure.stage);
+  list.add("__connect.errors.class.name", failure.component);
+  list.add("__connect.errors.exception.class.name", cut(exception_of(failure), 256));
+  list.add(reason_header, cut(failure.reason, longest_reason));
+  list.add(trace_header, trace_of(failure));
+  add_number("__fulgur.errors.version", 1);
+  add_number("__fulgur.errors.attempts", failure.attempts);
+  add_number("__fulgur.errors.time", epoch_ms(failed_at));
+  list.add("__fulgur.errors.group", sender.group);
+  if (record.timestamp) add_number("__fulgur.errors.record.timestamp", epoch_ms(*record.timestamp));
+}
+
+}  // namespace
+
+DeadLetter::DeadLetter(Sender& sender, const Record& record, const Failure& failure, Timestamp failed_at)
+    : offset_(record.offset), partition_(record.partition), adds_context_(sender.adds_context) {
+  HeaderList& list = sender.scratch;
+  list.clear();
+  for (const Header& header : record.headers) {
+    // A record that fails again would otherwise grow with each round.
+    const bool is_context =
+        header.name.starts_with("__connect.errors.") || header.name.starts_with("__fulgur.errors.");
+    if (!is_context || !adds_context_) list.add(header.name, header.value);
+  }
+  own_bytes_ = std::string_view(list).size();
+  add_context(list, sender, record, failure, failed_at);
+
+  bytes_ = std::make_unique_for_overwrite<char[]>(
+      record.key.value_or("").size() + record.value.value_or("").size() + std::string_view(list).size());
+  auto keep = [next = bytes_.get()](std::string_view bytes) mutable {
+    const std::size_t size = bytes.copy(next, bytes.size());
+    return std::string_view(std::exchange(next, next + size), size);
+  };
+  if (record.key) key_ = keep(*record.key);
+  if (record.value) value_ = keep(*record.value);
+  headers_ = keep(list);
+}
+
+void DeadLetter::cut_down() {
+  form_ = static_cast<Form>(static_cast<int>(form_) + 1);
+  if (form_ == Form::no_context) return;
+  shortened_ = std::make_unique<HeaderList>(form_ == Form::coordinates ? Headers() : own_headers());
+  for (auto [name, bytes] : context()) {
+    if (name == reason_header) bytes = cut(*bytes, short_reason);
+    if (name == trace_header) bytes = "";
+    shortened_->add(name, bytes);
+  }
+  if (form_ == Form::coordinates) shortened_->add("__fulgur.errors.record.omitted", "true");
+}
+
+Outgoing DeadLetter::to(std::string_view dead_letter_topic) const {
+  if (form_ == Form::coordinates) return {dead_letter_topic, std::nullopt, std::nullopt, shortened_->view()};
+  if (form_ == Form::no_context || !adds_context_) return {dead_letter_topic, key_, value_, own_headers()};
+  return {dead_letter_topic, key_, value_, form_ == Form::whole ? Headers(headers_) : shortened_->view()};
+}
+
+std::string DeadLetter::story() const {
+  return fmt::format("{} {}",
+                     has_coordinates() ? coordinates(*context().last(topic_header), partition_, offset_)
+                                       : "a tuple of a stateful bolt",
+                     *context().last(trace_header));
+}
+
+Record as_consumed(const Tuple& record) {
+  return {record[topic],  static_cast<std::int32_t>(record[partition]),
+          record[offset], record[key],
+          record[value],  record[timestamp],
+          record[headers]};
+}
+
+OwnedRecord as_record(const Tuple& tuple) {
+  OwnedRecord record;
+  record.headers.add("__fulgur.tuple.source", tuple.source_component());
+  for (const Value* cell = tuple.values().data(); const FieldInfo& field : tuple.stream().fields) {
+    const Value one = *cell++;
+    std::optional<std::string> text;
+    switch (one.kind()) {
+      case Kind::boolean: text = fmt::to_string(one.boolean()); break;
+      case Kind::integer:
+      case Kind::timestamp: text = fmt::to_string(one.integer()); break;
+      case Kind::real: text = fmt::to_string(one.real()); break;
+      case Kind::bytes: text = one.bytes(); break;
+      case Kind::object:
+        throw FatalError(fmt::format(
+            R"(a tuple of "{}" was given up, but a dead letter cannot hold its C++ object "{}"; it is not committed)",
+            tuple.source_component(), field.name));
+      case Kind::null: break;
+    }
+    if (field.name == key.name() || field.name == value.name()) {
+      (field.name == key.name() ? record.key : record.value) = std::move(text);
+    } else {
+      record.headers.add("__fulgur.tuple.field." + field.name, text);
+    }
+  }
+  return record;
+}
+
+std::string coordinates(std::string_view of_topic, std::int64_t of_partition, std::int64_t at) {
+  return fmt::format("topic \"{}\" partition {} offset {}", of_topic, of_partition, at);
+}
+
+}  // namespace fulgur::kafka
