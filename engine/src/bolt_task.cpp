@@ -197,7 +197,7 @@ void BoltTask::end_batch() {
   if (!verdict) return;
   verdict->shared = executed_.size() > 1 || executed_.front().size() > 1;
   for (const Delivery& rows : std::exchange(executed_, {})) {
-    for (std::uint32_t at = rows.begin; at != rows.end; ++at) settle(rows.tuple(at), *verdict);
+    for (std::uint32_t at = rows.begin; at != rows.end; ++at) settle(rows.tuple(at), Verdict(*verdict));
   }
   successes_ = 0;
 }

@@ -41,7 +41,7 @@ class BoltTask final : public Task, Caller {  // NOLINT(misc-multiple-inheritanc
   std::size_t queued() const override { return inbox_.load(); }
 
   // For Collector.
-  void give_verdict(Verdict verdict) override;
+  void give_verdict(Verdict&& verdict) override;
   std::shared_ptr<Hold> hold(const Value* row) override;
   void add_anchor(const Hold& hold) override;
   bool join_anchors(RowHead& joined) override;
@@ -51,7 +51,7 @@ class BoltTask final : public Task, Caller {  // NOLINT(misc-multiple-inheritanc
   // For HeldBatch.
   Verdict verdict_of_current_exception() { return verdict_of_exception(*this, broken_); }
   /// Applies a verdict to a tuple, and takes over the count that the caller had on its tree.
-  void settle(const Tuple& tuple, Verdict verdict);
+  void settle(const Tuple& tuple, Verdict&& verdict);
   void note_dropped(const Tuple& tuple) { dropped_.emplace_back(Batch::rows_of(tuple)); }
   void batch_finished(std::size_t tuples, bool acked);
   /// Keeps track of where the batch is moved to.

@@ -6,7 +6,7 @@
 
 namespace fulgur::detail {
 
-void BoltTask::give_verdict(Verdict verdict) {
+void BoltTask::give_verdict(Verdict&& verdict) {
   if (!verdict_) verdict_ = std::move(verdict);
   out_.interrupted_.store(true, std::memory_order_relaxed);
 }
@@ -19,7 +19,7 @@ void BoltTask::undo_call(const Verdict& verdict) {
     Verdict lost = make_verdict(Failure::Cause::failed, verdict.failure.reason);
     lost.shared = true;
     sign(lost.failure, *this);
-    for (const RowHead anchor : anchored_to_) mark_failed(anchor, lost);
+    for (const RowHead anchor : anchored_to_) mark_failed(anchor, Verdict(lost));
   }
   if (holding_call_ == call()) {
     if (Tree* tree = Batch::head_of(holds_.back()->tuple).tree) owed_.push_back(tree);
@@ -28,7 +28,7 @@ void BoltTask::undo_call(const Verdict& verdict) {
   }
 }
 
-void BoltTask::settle(const Tuple& tuple, Verdict verdict) {
+void BoltTask::settle(const Tuple& tuple, Verdict&& verdict) {
   const RowHead head = Batch::head_of(tuple);
   const bool rejected = verdict.failure.cause == Failure::Cause::rejected;
   // A verdict on many tuples may be the doing of one, so it is no evidence. Their replays will be.
@@ -63,7 +63,7 @@ void BoltTask::settle_dropped(const std::optional<Verdict>& of_call) {
   Verdict verdict = of_call.value_or(
       make_verdict(Failure::Cause::failed, "its batch was destroyed before it was finished"));
   verdict.shared = dropped_.size() > 1;
-  for (const Delivery& row : std::exchange(dropped_, {})) settle(row.tuple(row.begin), verdict);
+  for (const Delivery& row : std::exchange(dropped_, {})) settle(row.tuple(row.begin), Verdict(verdict));
 }
 
 void BoltTask::note_success(std::size_t tuples) {

@@ -7,7 +7,7 @@
 
 namespace fulgur::detail {
 
-void StateTask::give_verdict(Verdict verdict) {
+void StateTask::give_verdict(Verdict&& verdict) {
   if (!verdict_) verdict_ = std::move(verdict);
 }
 

@@ -20,7 +20,7 @@ class StateTask final : public SpoutTask, Caller {  // NOLINT(misc-multiple-inhe
   std::size_t queued() const override { return queued_; }
   void post(mail::ToState mail, Task& from);
 
-  void give_verdict(Verdict verdict) override;
+  void give_verdict(Verdict&& verdict) override;
   std::stop_token stop_token() override { return watch_.stop_token(); }
 
   /// For its roots.

@@ -35,7 +35,7 @@ bool is_final(const Verdict& verdict) {
   return verdict.failure.cause == Failure::Cause::rejected && !verdict.shared;
 }
 
-void mark(Root& root, Verdict verdict) {
+void mark(Root& root, Verdict&& verdict) {
   const std::scoped_lock lock(root.mutex);
   if (!root.verdict || (is_final(verdict) && !is_final(*root.verdict))) root.verdict = std::move(verdict);
 }
@@ -68,13 +68,13 @@ Root& first_root(RowHead tuple) {
   return root_in(*static_cast<Cohort*>(tuple.tree), tuple.root);
 }
 
-void mark_failed(RowHead tuple, Verdict verdict) {
+void mark_failed(RowHead tuple, Verdict&& verdict) {
   if (tuple.tree->type != Tree::Type::join) return mark(first_root(tuple), std::move(verdict));
   std::vector<Root*> roots;
   collect_roots(tuple, roots);
   verdict.shared =
       verdict.shared || std::ranges::any_of(roots, [&](Root* root) { return root != roots.front(); });
-  for (Root* root : roots) mark(*root, verdict);
+  for (Root* root : roots) mark(*root, Verdict(verdict));
 }
 
 }  // namespace fulgur::detail

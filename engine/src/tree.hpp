@@ -105,6 +105,6 @@ Tree& detach(RowHead tuple);
 /// The tuple's root; the first, if it has several.
 Root& first_root(RowHead tuple);
 /// Marks the attempt of each of the tuple's roots as failed.
-void mark_failed(RowHead tuple, Verdict verdict);
+void mark_failed(RowHead tuple, Verdict&& verdict);
 
 }  // namespace fulgur::detail

@@ -18,7 +18,7 @@ void sign(Failure& failure, const Task& task);
 class Caller {
  public:
   virtual ~Caller() = default;
-  virtual void give_verdict(Verdict verdict) = 0;
+  virtual void give_verdict(Verdict&& verdict) = 0;
   virtual std::stop_token stop_token() = 0;
   virtual std::shared_ptr<Hold> hold(const Value* row);
   virtual void add_anchor(const Hold& /*hold*/) {}
