@@ -24,8 +24,9 @@ Runnable* Task::run(TimePoint until) {
   unsigned unchanged = scheduled;
   if (!more && state_.compare_exchange_strong(unchanged, 0, std::memory_order_acq_rel)) return next;
   if (!next) return this;
-  runtime_.schedule(*this);
-  return next;
+  // A task that has used its whole turn has the most in this thread's cache and allocator.
+  runtime_.schedule(more ? *next : *this);
+  return more ? this : next;
 }
 
 bool Task::live(TimePoint until) {
