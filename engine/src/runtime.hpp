@@ -26,7 +26,7 @@ class Runnable {
   /// The pool's notes: above 0 while tasks of this kind sleep in their calls; whether the last turn was long.
   std::atomic<int>& blocks;
   std::atomic<bool> takes_long = false;
-  /// Its line in the RunQueue.
+  /// The number of the thread that ran it last.
   std::atomic<unsigned> home = 0;
   /// Set in a turn that wants another after a wait too short for a timer. The thread that ran it notifies it
   /// then, unless that thread is held up.

@@ -49,8 +49,9 @@ ThreadPool::ThreadPool(Runtime& runtime, int workers, int max_threads)
       max_threads_(static_cast<std::size_t>(max_threads)) {}
 
 void ThreadPool::schedule(Runnable& task) {
+  const unsigned home = task.home.load(std::memory_order_relaxed);
   queue_.push(task);
-  find_thread_for_queued();
+  find_thread_for_queued(home);
 }
 
 void ThreadPool::join() {
@@ -58,7 +59,7 @@ void ThreadPool::join() {
     const std::scoped_lock lock(mutex_);
     stopping_ = true;
   }
-  wake_up_.notify_all();
+  for (Worker& worker : threads_) worker.wake_up.notify_one();
   for (Worker& worker : threads_) {
     if (worker.thread.joinable()) worker.thread.join();
   }
@@ -70,10 +71,12 @@ void ThreadPool::work(Worker& worker) {
     if (worker.napping) wait_out_nap(worker);
     Runnable* task = awake_ > workers_ ? nullptr : pop(worker);
     if (!task && awake_ <= workers_) task = spin(worker);
-    if (!task) park();
+    if (!task) park(worker);
     for (int chain = 1; task && !stopping_; ++chain) {
       Runnable* next = take_turn(worker, *task);
-      if (next && !queue_.empty() && (next == task || chain >= longest_chain || !queue_.is_at_home(*next))) {
+      if (next && !queue_.empty() &&
+          (next == task || chain >= longest_chain ||
+           next->home.load(std::memory_order_relaxed) != worker.number)) {
         schedule(*next);
         break;
       }
@@ -88,7 +91,7 @@ Runnable* ThreadPool::take_turn(Worker& worker, Runnable& task) {
   const bool blocks = trust > 0;
   std::optional<Usage> before;
   if (blocks || task.takes_long.load(std::memory_order_relaxed)) before.emplace();
-  queue_.adopt(task);
+  task.home.store(worker.number, std::memory_order_relaxed);
   worker.task.store(&task, std::memory_order_relaxed);
   worker.turn.store(blocks ? lent : began.time_since_epoch().count(), std::memory_order_release);
   if (blocks) {
@@ -130,7 +133,7 @@ void ThreadPool::leave_nap_to_timer(Worker& worker) {
 }
 
 Runnable* ThreadPool::pop(Worker& worker) {
-  Runnable* task = queue_.pop(worker.pops);
+  Runnable* task = queue_.pop(worker.number, worker.pops);
   if (task) find_thread_for_queued();
   return task;
 }
@@ -148,34 +151,36 @@ Runnable* ThreadPool::spin(Worker& worker) {
   return pop(worker);
 }
 
-void ThreadPool::park() {
+void ThreadPool::park(Worker& worker) {
   std::unique_lock lock(mutex_);
   if (--awake_ < workers_ && !queue_.empty()) {
     ++awake_;
     return;
   }
-  ++parked_;
-  wake_up_.wait(lock, [&] { return wake_ups_ > 0 || stopping_; });
-  --wake_ups_;
+  parked_.push_back(&worker);
+  worker.is_parked = true;
+  worker.wake_up.wait(lock, [&] { return !worker.is_parked || stopping_; });
 }
 
-void ThreadPool::find_thread_for_queued() {
+void ThreadPool::find_thread_for_queued(unsigned preferred) {
   if (queue_.empty() || spinning_) return;
-  if (awake_ < workers_) return wake_one();
+  if (awake_ < workers_) return wake_one(preferred);
   if (!watching_ && !watching_.exchange(true)) watch_after(1ms);
 }
 
-void ThreadPool::wake_one() {
+void ThreadPool::wake_one(unsigned preferred) {
   std::unique_lock lock(mutex_);
   if (stopping_) return;
-  if (parked_ > 0) {
-    --parked_;
+  if (!parked_.empty()) {
+    Worker& worker =
+        preferred < threads_.size() && threads_[preferred].is_parked ? threads_[preferred] : *parked_.back();
+    std::erase(parked_, &worker);
+    worker.is_parked = false;
     ++awake_;
-    ++wake_ups_;
     lock.unlock();
-    wake_up_.notify_one();
+    worker.wake_up.notify_one();
   } else if (threads_.size() < max_threads_) {
-    Worker& worker = threads_.emplace_back();
+    Worker& worker = threads_.emplace_back(threads_.size());
     ++awake_;
     try {
       worker.thread = std::thread([this, &worker] { work(worker); });

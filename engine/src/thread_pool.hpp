@@ -5,10 +5,12 @@
 // those and then looks at `queue_`. All are seq_cst, so one of the two sees the other.
 #pragma once
 
+#include <climits>
 #include <condition_variable>
 #include <deque>
 #include <mutex>
 #include <thread>
+#include <vector>
 
 #include "run_queue.hpp"
 
@@ -27,8 +29,12 @@ class ThreadPool {
  private:
   static constexpr std::int64_t between_turns = 0;
   static constexpr std::int64_t lent = -1;
+  static constexpr unsigned any_thread = UINT_MAX;
 
   struct alignas(64) Worker {
+    explicit Worker(std::size_t place) : number(static_cast<unsigned>(place)) {}
+
+    const unsigned number;
     std::thread thread;
     std::atomic<Runnable*> task = nullptr;
     /// When its turn began, or one of the two values above.
@@ -37,6 +43,9 @@ class ThreadPool {
     Runnable* napping = nullptr;
     TimePoint nap_end;
     unsigned pops = 0;
+    /// `mutex_` guards these two.
+    std::condition_variable wake_up;
+    bool is_parked = false;
   };
 
   void work(Worker& worker);
@@ -45,9 +54,10 @@ class ThreadPool {
   void leave_nap_to_timer(Worker& worker);
   Runnable* pop(Worker& worker);
   Runnable* spin(Worker& worker);
-  void park();
-  void find_thread_for_queued();
-  void wake_one();
+  void park(Worker& worker);
+  /// Wakes the thread of that number rather than another.
+  void find_thread_for_queued(unsigned preferred = any_thread);
+  void wake_one(unsigned preferred);
   void watch_after(Duration delay);
   void lend_for_stuck_workers();
 
@@ -66,10 +76,10 @@ class ThreadPool {
 
   /// Guards the rest.
   std::mutex mutex_;
-  std::condition_variable wake_up_;
+
   std::deque<Worker> threads_;
-  int parked_ = 0;
-  int wake_ups_ = 0;
+  /// The last to park is the last here.
+  std::vector<Worker*> parked_;
   int quiet_looks_ = 0;
   TimePoint last_look_;
 };
