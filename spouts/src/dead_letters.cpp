@@ -10,6 +10,8 @@ namespace fulgur::kafka {
 namespace {
 
 constexpr std::uint64_t share_window = 1000;
+/// In a flood, so that they are still in the cache.
+constexpr std::size_t letters_per_write = 64;
 
 /// Their many headers take several times this much memory in librdkafka.
 constexpr std::size_t max_undelivered_bytes = std::size_t{4} << 20;
@@ -70,6 +72,7 @@ void DeadLetters::give_up(std::optional<MessageId> id, const Tuple& record, cons
     if (is_first) context_.waker()();
     unsent_.emplace_back(id.value_or(0), std::move(letter));
   }
+  if (writer_ && unsent_.size() >= letters_per_write) send();
   if (id && !writer_) on_done_(*id);
 }
 
@@ -93,8 +96,10 @@ void DeadLetters::check_share() {
 void DeadLetters::poll() {
   if (writer_) writer_->poll();
   if (!stop_reason_.empty()) throw FatalError(std::exchange(stop_reason_, {}));
-  if (unsent_.empty()) return;
+  if (!unsent_.empty()) send();
+}
 
+void DeadLetters::send() {
   const auto letters = std::make_shared<Letters>(std::exchange(unsent_, {}));
   unsent_.reserve(letters->size());
   const auto fill = [this, letters](std::size_t index, Outgoing& outgoing) {

@@ -33,6 +33,7 @@ class DeadLetters {
   using Letters = std::vector<std::pair<MessageId, DeadLetter>>;
 
   void check_share();
+  void send();
   /// A transaction cannot find out by trying.
   void fit(DeadLetter& letter);
 
