@@ -24,6 +24,7 @@ bool BoltTask::open() {
 bool BoltTask::turn(TimePoint until) {
   TimePoint now = this->now();
   meter().begin_turn(now);
+  untimed_ = 0;
   read_letters();
   expire_holds(now);
   if (const auto& period = component().tick_period; period && now >= next_tick_) {
@@ -93,8 +94,13 @@ Delivery BoltTask::execute(Delivery& input, TimePoint& now) {
   std::optional<Verdict> verdict =
       attempt(&rows, [&] { bolt_->execute(component().input_of(*rows.layout).handler, rows, out_); });
   Delivery done = input.take_front(call() - call_before);
-  const TimePoint began = std::exchange(now, this->now());
-  appetite_.note(done.size(), now - began);
+  // Each verdict ends the loop, and in a flood of them the clock would be read for every row.
+  untimed_ += done.size();
+  if (!verdict || verdict->failure.cause != Failure::Cause::rejected || input.empty() ||
+      untimed_ >= appetite_.rows()) {
+    const TimePoint began = std::exchange(now, this->now());
+    appetite_.note(std::exchange(untimed_, 0), now - began);
+  }
   needs_flush_ = true;
   unpublished_ += done.size();
   meter().executed += done.size();

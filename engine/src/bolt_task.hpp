@@ -104,6 +104,8 @@ class BoltTask final : public Task, Caller {  // NOLINT(misc-multiple-inheritanc
   Collector out_{*this};
   CallWatch watch_{out_.call_, out_.interrupted_};
   Appetite appetite_;
+  /// Rows since the clock was read.
+  std::size_t untimed_ = 0;
   RecentCount executed_count_;
   Outage outage_;
   LogThrottle notices_;

@@ -2,6 +2,7 @@
 #include <numeric>
 
 #include "handle.hpp"
+#include "header_lists.hpp"
 #include "quirks.hpp"
 
 namespace fulgur::kafka {
@@ -41,6 +42,7 @@ class RdProducer final : public Producer {
       : on_report_(std::move(on_report)),
         places_keys_(!connection.properties.contains("partitioner")),
         is_transactional_(!connection.transactional_id.empty()),
+        reuses_headers_(!connection.properties.contains("plugin.library.paths")),
         handle_(RD_KAFKA_PRODUCER, with_callbacks(make_conf(properties_for(Role::producer, connection))),
                 connection, this),
         reports_(rd_kafka_queue_get_main(handle_.get()), std::move(wake)) {}
@@ -136,7 +138,10 @@ class RdProducer final : public Producer {
       if (self.new_topics_ > 0 && !message->err &&
           !std::exchange(self.topic_named(rd_kafka_topic_name(message->rkt)).has_stored, true))
         --self.new_topics_;
-      self.report(*static_cast<Outgoing*>(message->_private), message->err);
+      auto& record = *static_cast<Outgoing*>(message->_private);
+      if (self.reuses_headers_ && !record.headers.empty())
+        self.header_lists_.give_back(record, quirks::take_headers(*message));
+      self.report(record, message->err);
     });
     return conf;
   }
@@ -174,11 +179,7 @@ class RdProducer final : public Producer {
 
   /// Returns false if the queue is full.
   bool send_one(Topic& topic, Outgoing& record) {
-    HeadersPtr list(record.headers.empty() ? nullptr : rd_kafka_headers_new(16));
-    for (const auto& [name, bytes] : record.headers) {
-      rd_kafka_header_add(list.get(), static_cast<const char*>(pointer_to(name)), std::ssize(name),
-                          pointer_to(bytes), static_cast<ssize_t>(size_of(bytes)));
-    }
+    HeadersPtr list = header_lists_.make(record);
     const auto error = rd_kafka_producev(
         handle_.get(), RD_KAFKA_V_RKT(topic.handle.get()), RD_KAFKA_V_PARTITION(record.partition),
         RD_KAFKA_V_KEY(pointer_to(record.key), size_of(record.key)),
@@ -273,10 +274,13 @@ class RdProducer final : public Producer {
   const OnReport on_report_;
   const bool places_keys_;
   const bool is_transactional_;
+  /// A plugin's interceptors may change them.
+  const bool reuses_headers_;
   /// How many topics have yet to store a record.
   std::size_t new_topics_ = 0;
   std::size_t unreported_ = 0;
 
+  HeaderLists header_lists_;
   std::vector<rd_kafka_message_t> messages_;
   std::vector<std::int32_t> places_;
   std::vector<std::uint32_t> ends_;

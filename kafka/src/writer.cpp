@@ -14,16 +14,11 @@ constexpr std::size_t max_undelivered_records = 50'000;
 constexpr std::size_t usual_batch_bytes = std::size_t{512} << 10;
 constexpr Duration retry_delay = 250ms;
 
-const char* flaw_in_headers(const Outgoing& record) {
-  return record.headers.empty() || record.headers.well_formed()
-             ? nullptr
-             : "the field for its headers holds other bytes";
-}
-
 }  // namespace
 
 const char* flaw_in(const Outgoing& record) {
-  return is_topic_name(record.topic) ? flaw_in_headers(record) : "Kafka does not allow that name";
+  if (!is_topic_name(record.topic)) return "Kafka does not allow that name";
+  return record.headers.well_formed() ? nullptr : "the field for its headers holds other bytes";
 }
 
 std::size_t stored_size(const Outgoing& record) {
@@ -88,7 +83,8 @@ void Writer::ship(Shipment& shipment) {
         item.key.value_or("").size() + item.value.value_or("").size() + std::string_view(item.headers).size();
     const bool same_topic =
         checked && checked->data() == item.topic.data() && checked->size() == item.topic.size();
-    if (const char* flaw = same_topic ? flaw_in_headers(item) : flaw_in(item)) {
+    const bool is_sound = same_topic && (item.headers.empty() || options_.trusts_headers);
+    if (const char* flaw = is_sound ? nullptr : flaw_in(item)) {
       refuse(item, {WriteError::Cause::invalid, flaw});
     } else {
       checked = &item.topic;

@@ -37,11 +37,12 @@ DeadLetters::DeadLetters(const SpoutConfig& config, const Properties& topic_conf
   // The error headers are most of a letter, and much the same in each.
   if (!connection.properties.contains("compression.codec"))
     connection.properties.try_emplace("compression.type", "lz4");
-  writer_.emplace(
-      std::move(connection), topic_config,
-      Writer::Options{
-          .waits_for_topic = true, .squeezes = true, .max_undelivered_bytes = max_undelivered_bytes},
-      context);
+  writer_.emplace(std::move(connection), topic_config,
+                  Writer::Options{.waits_for_topic = true,
+                                  .squeezes = true,
+                                  .trusts_headers = true,
+                                  .max_undelivered_bytes = max_undelivered_bytes},
+                  context);
 }
 
 void DeadLetters::give_up(std::optional<MessageId> id, const Tuple& record, const Failure& failure) {

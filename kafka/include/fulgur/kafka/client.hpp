@@ -111,6 +111,8 @@ struct Outgoing {
   Headers headers;
   /// -1 lets the key choose, as Java's producer does.
   std::int32_t partition = -1;
+  /// The producer's own note.
+  std::uint32_t header_shape = 0;
 };
 
 /// Why a record was not stored.

@@ -30,6 +30,8 @@ class Writer {
     bool waits_for_topic = false;
     /// A record that was refused is compressed when it is tried singly.
     bool squeezes = false;
+    /// They are all from a HeaderList, and none from a tuple's field.
+    bool trusts_headers = false;
     std::size_t max_undelivered_bytes = std::size_t{16} << 20;
   };
 
