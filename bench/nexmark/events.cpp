@@ -35,9 +35,13 @@ Event event_at(std::int64_t number) {
   return {Event::Kind::bid, ms, person, pick(3 * round + 2, 2, 100), price};
 }
 
+std::int64_t number_of(std::int64_t record, bool with_bids) {
+  return with_bids ? record : record / 4 * 50 + record % 4;
+}
+
 std::string name_of(std::int64_t person) { return fmt::format("Person {}", person); }
 
-void print_checksums(std::int64_t events) {
+void print_checksums(std::int64_t events, bool with_bids) {
   std::map<std::int64_t, std::map<std::int64_t, std::int64_t>> bids_by_end;
   std::uint64_t q5 = 0, q8 = 0, counts = 0;
   const auto end_windows = [&](std::int64_t now) {
@@ -52,8 +56,8 @@ void print_checksums(std::int64_t events) {
       }
     }
   };
-  for (std::int64_t number = 0; number < events; ++number) {
-    const Event event = event_at(number);
+  for (std::int64_t record = 0; record < events; ++record) {
+    const Event event = event_at(number_of(record, with_bids));
     end_windows(event.ms);
     if (event.kind == Event::Kind::bid) {
       for (std::int64_t end = (event.ms / slide_ms + 1) * slide_ms; end <= event.ms + length_ms;
@@ -70,12 +74,13 @@ void print_checksums(std::int64_t events) {
 
 }  // namespace
 
-void produce(const fulgur::Config& config, std::int64_t events) {
+void produce(const fulgur::Config& config, std::int64_t events, bool with_bids) {
   const fulgur::kafka::Topics topics(config.connection());
   const std::string& topic = config.spout.topics.at(0);
   const auto partitions = std::ssize(topics.ends(topic));
   std::vector<fulgur::kafka::OwnedRecord> records;
-  for (std::int64_t number = 0; number < events; ++number) {
+  for (std::int64_t record = 0; record < events; ++record) {
+    const std::int64_t number = number_of(record, with_bids);
     const Event event = event_at(number);
     std::string value(sizeof event, '\0');
     std::memcpy(value.data(), &event, sizeof event);
@@ -83,9 +88,9 @@ void produce(const fulgur::Config& config, std::int64_t events) {
     // Each partition gets events of every kind, in the order of time.
     records.push_back(
         {.value = std::move(value), .partition = static_cast<std::int32_t>(number / 50 % partitions)});
-    if (records.size() == 1'000'000 || number == events - 1) topics.write(topic, std::exchange(records, {}));
+    if (records.size() == 1'000'000 || record == events - 1) topics.write(topic, std::exchange(records, {}));
   }
-  print_checksums(events);
+  print_checksums(events, with_bids);
 }
 
 }  // namespace nexmark

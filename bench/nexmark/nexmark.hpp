@@ -33,8 +33,8 @@ constexpr std::uint64_t digest(std::uint64_t ms, std::uint64_t id, std::uint64_t
   return mix(mix(mix(ms) + id) + value) >> 32;
 }
 
-/// Writes the events, and prints each query's checksum as plain loops work it out.
-void produce(const fulgur::Config& config, std::int64_t events);
+/// Writes so many events, and prints each query's checksum as plain loops work it out.
+void produce(const fulgur::Config& config, std::int64_t events, bool with_bids);
 /// "q5", "q8", or "counts": the first half of q5, of whose results that percentage is then rejected.
 void run_query(fulgur::App& app, const std::string& query, std::int64_t events, int rejected_percent);
 /// Counts tuples per key in memory, at 200,000 to a second of event time.
