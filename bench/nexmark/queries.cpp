@@ -106,8 +106,10 @@ void new_users(TopologyBuilder& builder) {
     out.emit(results, window.key[id], auction[value] + std::ssize(person[name]), window.time);
   };
   builder
-      .set_bolt("query", JoinBolt(Windows::tumbling(length).by(at), emit_match,
-                                  join(stream("persons", name), id), join(stream("auctions", value), id)))
+      .set_bolt("query",
+                JoinBolt(Windows::tumbling(length).by(at), emit_match, join(stream("persons", name), id),
+                         join(stream("auctions", value), id)),
+                2)
       .emits(results)
       .fields_grouping({"events", persons}, id)
       .fields_grouping({"events", auctions}, id);

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "fulgur/codec.hpp"
 #include "fulgur/errors.hpp"
 
 namespace fulgur::detail {
@@ -31,8 +30,7 @@ bool Columns::pack(const Tuple& tuple, std::string& bytes, bool as_key) {
   return complete;
 }
 
-Tuple unpack(std::string_view bytes, const Layout& layout, Value* row) {
-  Decoder in(bytes);
+Tuple unpack(Decoder& in, const Layout& layout, Value* row) {
   for (Value& value : std::span(row + 1, layout.keys.size())) value = decode_value(in);
   return {row, &layout, nullptr};
 }

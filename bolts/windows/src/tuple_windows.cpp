@@ -8,6 +8,9 @@ namespace fulgur::detail {
 
 template class Windowing<std::string>;
 
+/// Marks a bundle's first byte, so that release 0.1.0 refuses it and does not read just one tuple.
+constexpr int more_follow = 0x80;
+
 TupleWindows::TupleWindows(const Windows& windows, Keep keep, const std::vector<StreamInfo>& inputs)
     : Windowing(windows, keep, inputs) {
   for (const StreamInfo& input : inputs) {
@@ -23,19 +26,29 @@ std::string TupleWindows::pack(std::size_t input, const Tuple& in) {
   return bytes_;
 }
 
-std::span<const Tuple> TupleWindows::unpack_all(const Contents& contents) {
+void TupleWindows::combine(std::string& bundle, const std::string& tuple) {
+  bundle += tuple;
+  bundle.front() = static_cast<char>(bundle.front() | more_follow);
+}
+
+std::span<const Tuple> TupleWindows::unpack_all(std::span<const std::string* const> values) {
   // Bytes fields promise padding, which the values in state lack.
   bytes_.clear();
-  for (const std::string* value : contents.values) bytes_ += *value;
+  for (const std::string* value : values) bytes_ += *value;
+  const std::size_t size = bytes_.size();
   bytes_.append(bytes_padding, '\0');
 
-  rows_.resize(contents.values.size() * stride_);
-  tuples_.clear();
-  for (std::string_view rest = bytes_; const std::string* value : contents.values) {
-    const Layout& layout = formats_.at(static_cast<unsigned char>(value->front())).layout;
-    tuples_.push_back(unpack(rest.substr(1, value->size() - 1), layout, &rows_[tuples_.size() * stride_]));
-    rest.remove_prefix(value->size());
+  inputs_.clear();
+  for (Decoder in({bytes_.data(), size}); !in.rest().empty();) {
+    const std::size_t row = inputs_.size() * stride_;
+    if (rows_.size() < row + stride_) rows_.resize(2 * row + stride_);
+    inputs_.push_back(static_cast<std::uint8_t>(in.take(1).front() & (more_follow - 1)));
+    unpack(in, formats_.at(inputs_.back()).layout, &rows_[row]);
   }
+  // Only now do the rows stay where they are.
+  tuples_.clear();
+  for (const std::uint8_t input : inputs_)
+    tuples_.emplace_back(&rows_[tuples_.size() * stride_], &formats_[input].layout, nullptr);
   return tuples_;
 }
 
@@ -51,7 +64,7 @@ std::vector<StreamInfo> fields_kept(const std::vector<JoinSide>& sides) {
 }  // namespace
 
 JoinWindows::JoinWindows(const Windows& windows, std::vector<JoinSide> sides)
-    : TupleWindows(WindowRules::keyed(windows, sides.front().keys), Keep::each, fields_kept(sides)),
+    : TupleWindows(WindowRules::keyed(windows, sides.front().keys), Keep::bundles, fields_kept(sides)),
       sides_(std::move(sides)),
       candidates_(sides_.size()),
       match_(sides_.size()) {
@@ -91,11 +104,8 @@ void JoinWindows::add_to(std::size_t side, const Tuple& in, Collector& out) {
 
 void JoinWindows::deliver(const Window& window, const Contents& contents, Collector& out) {
   for (auto& tuples : candidates_) tuples.clear();
-  for (std::size_t at = 0; const Tuple& tuple : unpack_all(contents)) {
-    if (at >= contents.expired)
-      candidates_[static_cast<unsigned char>(contents.values[at]->front())].push_back(&tuple);
-    ++at;
-  }
+  for (std::size_t at = 0; const Tuple& tuple : unpack_all(contents.values.subspan(contents.expired)))
+    candidates_[input_of(at++)].push_back(&tuple);
   for (std::size_t side = 0; side < sides_.size(); ++side) {
     if (!candidates_[side].empty()) continue;
     if (!sides_[side].optional) return;

@@ -64,9 +64,9 @@ std::int64_t WindowRules::start_of(const WindowProgress& progress) const {
 Window WindowRules::window_of(std::string_view packed_key, const WindowProgress& progress) {
   const std::int64_t end = slide.counts ? progress.last : progress.due - shift_;
   const std::int64_t start = sessions ? progress.first : end - length.size;
-  return {unpack(packed_key, key_layout_, key_row_.data()),
-          length.counts ? Timestamp::min() : timestamp_at(start), timestamp_at(end),
-          timestamp_at(slide.counts ? end : progress.due - 1)};
+  Decoder in(packed_key);
+  return {unpack(in, key_layout_, key_row_.data()), length.counts ? Timestamp::min() : timestamp_at(start),
+          timestamp_at(end), timestamp_at(slide.counts ? end : progress.due - 1)};
 }
 
 std::int64_t WindowRules::time_of(const Tuple& in) {

@@ -79,17 +79,23 @@ class State final : public detail::StateBase {
   std::size_t heap(const void* value) const override { return Codec<V>::heap(*static_cast<const V*>(value)); }
   void save(void* value, bool leave_a_copy) override {
     V& old = *static_cast<V*>(value);
-    leave_a_copy ? saved_.emplace_back(old) : saved_.emplace_back(std::move(old));
+    if (saved_count_ == saved_.size()) saved_.emplace_back();
+    V& copy = saved_[saved_count_].value;
+    leave_a_copy ? copy = old : copy = std::move(old);
+    ++saved_count_;
   }
   void unsave(void* put_back_into) override {
-    if (put_back_into) *static_cast<V*>(put_back_into) = std::move(saved_.back().value);
-    saved_.pop_back();
+    V& copy = saved_[--saved_count_].value;
+    if (put_back_into) *static_cast<V*>(put_back_into) = std::move(copy);
+    // A small one keeps its memory for the next call.
+    if (saved_count_ > 0 || Codec<V>::heap(copy) > 1024) saved_.pop_back();
   }
 
   struct Saved {
-    V value;
+    V value{};
   };
   std::vector<Saved> saved_;
+  std::size_t saved_count_ = 0;
   mutable std::string scratch_;
 };
 

@@ -77,6 +77,58 @@ TEST_CASE("a join in sessions matches across the edges of the clock, and one in 
   CHECK(sorted(feed.end()) == expected);
 }
 
+TEST_CASE("joins by event time agree with a brute-force model") {
+  for (std::uint64_t seed = 1; seed <= 60; ++seed) {
+    CAPTURE(seed);
+    std::mt19937_64 random(seed);
+    const auto below = [&](std::uint64_t bound) { return static_cast<std::int64_t>(random() % bound); };
+    const bool sessions = seed % 3 == 0;
+    const std::int64_t length = sessions ? 1 + below(4) : 1 + below(200);
+    const std::int64_t slide = seed % 3 == 1 ? length : length / 4 + 1 + below(50);
+    const Windows windows =
+        sessions ? Windows::sessions(length * 1ms) : Windows::sliding(length * 1ms, slide * 1ms);
+    Feed feed(seed);
+    start_join(feed, windows.by(at, 20ms), left_join(orders, buyer));
+
+    // User 0 has more tuples in a window than are stored together.
+    std::vector<Event> lefts, rights;
+    Lines found;
+    for (std::int64_t number = 0, clock = 20; number < 300; ++number, clock += below(3)) {
+      const bool is_left = below(5) == 0;
+      const Event event{number, clock - below(20), below(4) == 0 ? below(5) : 0};
+      (is_left ? lefts : rights).push_back(event);
+      std::ranges::move(feed.offer({event}, is_left ? "source" : "orders"), std::back_inserter(found));
+    }
+    std::ranges::move(feed.end(), std::back_inserter(found));
+
+    Lines expected;
+    const auto add = [&](const Event& left, std::int64_t start, std::int64_t end) {
+      const std::size_t before = expected.size();
+      for (const Event& right : rights) {
+        if (right.user == left.user && right.ms >= start && right.ms < end)
+          expected.push_back(fmt::format("{}:{}", left.id, right.id));
+      }
+      if (expected.size() == before) expected.push_back(fmt::format("{}:null", left.id));
+    };
+    for (const Event& left : lefts) {
+      if (sessions) {
+        const auto has_one_at = [&](std::int64_t ms) {
+          const auto is_it = [&](const Event& one) { return one.user == left.user && one.ms == ms; };
+          return std::ranges::any_of(lefts, is_it) || std::ranges::any_of(rights, is_it);
+        };
+        std::int64_t first = left.ms, last = left.ms;
+        for (std::int64_t ms = first; first - ms < length; --ms) first = has_one_at(ms) ? ms : first;
+        for (std::int64_t ms = last; ms - last < length; ++ms) last = has_one_at(ms) ? ms : last;
+        add(left, first, last + 1);
+        continue;
+      }
+      for (std::int64_t end = (left.ms / slide + 1) * slide; end - length <= left.ms; end += slide)
+        add(left, end - length, end);
+    }
+    REQUIRE(sorted(found) == sorted(expected));
+  }
+}
+
 TEST_CASE("three streams are joined, and late tuples of each share one stream") {
   Feed feed;
   feed.add_source("orders", orders);

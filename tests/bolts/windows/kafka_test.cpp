@@ -1,5 +1,6 @@
 // Windows behind a KafkaSpout, on a simulated cluster.
 #include "feed.hpp"
+#include "fulgur/join_bolt.hpp"
 #include "fulgur/kafka_bolt.hpp"
 #include "fulgur/kafka_spout.hpp"
 #include "fulgur/testing/cluster.hpp"
@@ -28,7 +29,9 @@ struct Topic {
     };
     TopologyBuilder builder;
     builder.set_spout("source", KafkaSpout(spout)).translate(translate).emits(events);
-    builder.set_bolt("window", std::move(bolt), tasks).emits(results).fields_grouping("source", user);
+    BoltDeclarer window = builder.set_bolt("window", std::move(bolt), tasks);
+    window.emits(results).fields_grouping("source", user);
+    wire_more(builder, window);
     builder
         .set_bolt("write", KafkaBolt({.topic = "out", .key = {}, .value = line, .client = cluster.client()}))
         .shuffle_grouping("window");
@@ -42,6 +45,7 @@ struct Topic {
     return sorted(lines);
   }
 
+  std::function<void(TopologyBuilder&, BoltDeclarer&)> wire_more = [](auto&, auto&) {};
   std::int64_t stuck_partition = -1;
   testing::Simulation sim;
   testing::SimulatedCluster cluster{sim};
@@ -52,6 +56,21 @@ auto counted(const Windows& windows) {
   return collected(windows.per(user), [](const Window& window, const Ids& ids) {
     return fmt::format("{}s: {}", ms_of(window.start) / 1000, ids.size());
   });
+}
+
+/// Pairs each of a user's records with each later one of the same window.
+auto pairs_in(Topic& topic, const Windows& windows) {
+  static constexpr Field<std::optional<std::int64_t>> same_user{"same_user"};
+  static constexpr auto copies = fields(id, same_user, at);
+  topic.wire_more = [](TopologyBuilder& builder, BoltDeclarer& window) {
+    const auto copy = [](const Tuple& in, Collector& out) { out.emit(copies, in[id], in[user], in[at]); };
+    builder.set_bolt("copy", copy).emits(copies).shuffle_grouping("source");
+    window.fields_grouping("copy", same_user);
+  };
+  const auto emit_pair = [](const Window& window, const Tuple& one, const Tuple& other, Collector& out) {
+    if (one[id] < other[id]) out.emit(results, text_of(Ids{one[id], other[id]}), window.time);
+  };
+  return JoinBolt(windows, emit_pair, join(fields(id), user), join(fields(id), same_user));
 }
 
 }  // namespace
@@ -140,6 +159,48 @@ TEST_CASE("stored windows are not read as windows of another shape") {
   topic.sim.advance(3s);
   first.stop();
   CHECK_THROWS_AS(topic.start(counted(Windows::tumbling(20s).by(at))).run(1min), FatalError);
+}
+
+TEST_CASE("a join goes on with the windows that release 0.1.0 stored tuple by tuple") {
+  using namespace std::string_literals;
+  const std::string bolt = "\1\6window", waiting = bolt + "\16waiting-1c06a6\0"s,
+                    panes = bolt + "\14panes-1c06a6\0"s, heads = bolt + "\14heads-1c06a6\0"s;
+  // Of the first four records below, with the watermark at 2.5 s.
+  const std::vector<std::pair<std::string, std::string>> changelog{
+      {waiting + "\2\2\240\67\240\0\0\0\0\0\1\0\0\0"s,
+       "\271y\67\236\344\263Vt\0\1\300\336\201\12\300\336\201\12\3\1\2\6"s},
+      {waiting + "\2\2\240\67\240\0\0\0\0\0\0\0\0\0"s,
+       "\271y\67\236\344\263Vt\1\300\336\201\12\2\300\336\201\12\300\336\201\12\3\0\2\6"s},
+      {waiting + "\2\0\100KL\0\0\0\0\0\0\0\0\0"s,
+       "\0\0\0\0\344\263Vt\1\200\255\342\4\2\200\255\342\4\200\255\342\4\3\0\2\2"s},
+      {waiting + "\2\0\100KL\0\0\0\0\0\1\0\0\0"s,
+       "\0\0\0\0\344\263Vt\0\1\200\255\342\4\200\255\342\4\3\1\2\2"s},
+      {waiting + "\2\0\200\226\230\0\0\0\0\0\0\0\0\0"s,
+       "\0\0\0\0\344\263Vt\1\200\332\304\11\2\200\332\304\11\200\332\304\11\3\0\2\4"s},
+      {waiting + "\2\0\200\226\230\0\0\0\0\0\1\0\0\0"s,
+       "\0\0\0\0\344\263Vt\0\1\200\332\304\11\200\332\304\11\3\1\2\4"s},
+      {panes + "\2\0\0\0\0\0\0\0\0\0"s, "\0\0\0\0\266JE\347\0\0\3\0\2\0"s},
+      {panes + "\2\0\1\0\0\0\0\0\0\0"s, "\0\0\0\0\266JE\347\0\0\3\1\2\0"s},
+      {heads + "\2\0"s, "\0\0\0\0T\211Q\17\1\200\332\304\11\4\200\211z\200\211z\200\332\304\11\0\0\4\0\0\0"s},
+      {bolt + "\0\0"s + "0", "\300\226\261\2"},
+      {"\1\0\0\4in:0"s, "\1"}};
+  Topic topic(1);
+  topic.cluster.create_topic("group.changelog");
+  for (const auto& [key, value] : changelog)
+    topic.cluster.write("group.changelog", {.key = key, .value = value});
+  for (const auto& [ms, of_user] :
+       {std::pair(1000, 0), {5000, 0}, {10'000, 0}, {10'500, 1}, {3000, 0}, {12'000, 0}, {11'000, 1}})
+    topic.write(0, ms, of_user);
+  topic.cluster.client()
+      ->consumer({}, "group", {})
+      ->commit_and_wait({{{"in", 0}, {4, -1, "fulgur/1 t-1 1 0 0"}}}, 1s);
+
+  // The windows end by the watermark, or by the end of the input.
+  topic.spout.until_end = GENERATE(false, true);
+  if (!topic.spout.until_end) topic.write(0, 30'000);
+  topic.start(pairs_in(topic, Windows::tumbling(10s).by(at, 8s)), 2);
+  topic.sim.advance(10s);
+  CHECK(topic.written() == Lines{"[0,1]", "[0,4]", "[1,4]", "[2,5]", "[3,6]"});
 }
 
 }  // namespace windowed

@@ -57,7 +57,7 @@ class WindowBolt final : public detail::TupleWindows {
 
   /// It keeps these fields of each tuple. Throws WiringError for windows that make no sense.
   WindowBolt(const Windows& windows, const StreamInfo& kept, OnWindow on_window)
-      : TupleWindows(windows, detail::Keep::each_and_expired, {kept}),
+      : TupleWindows(windows, detail::Keep::each, {kept}),
         reads(rules_.reads(kept)),
         on_window_(std::move(on_window)) {}
 
@@ -70,7 +70,7 @@ class WindowBolt final : public detail::TupleWindows {
 
  private:
   void deliver(const Window& window, const Contents& contents, Collector& out) override {
-    const std::span<const Tuple> all = unpack_all(contents);
+    const std::span<const Tuple> all = unpack_all(contents.values);
     on_window_({window, all.subspan(contents.expired), all.last(contents.fresh), all.first(contents.expired)},
                out);
   }

@@ -1,6 +1,8 @@
 // Fields of a tuple as bytes that state can keep, and back. docs/state.md has the layout.
 #pragma once
 
+#include "fulgur/codec.hpp"
+
 #include "fulgur/tuple.hpp"
 
 namespace fulgur::detail {
@@ -31,7 +33,7 @@ class Columns {
 
 /// Reads what Columns::pack wrote into `row`, which has room for a head and the layout's fields. The tuple
 /// points into all three.
-Tuple unpack(std::string_view bytes, const Layout& layout, Value* row);
+Tuple unpack(Decoder& in, const Layout& layout, Value* row);
 
 /// Throws WiringError for a field that holds a C++ object.
 void check_packable(const std::vector<FieldInfo>& fields);

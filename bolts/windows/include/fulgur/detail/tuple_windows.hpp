@@ -7,16 +7,20 @@ namespace fulgur::detail {
 
 extern template class Windowing<std::string>;
 
-/// A stored value is the number of its input, and then that input's packed fields.
+/// A stored tuple is the number of its input, and then that input's packed fields. A bundle is several.
 class TupleWindows : public Windowing<std::string> {
  protected:
   TupleWindows(const Windows& windows, Keep keep, const std::vector<StreamInfo>& inputs);
 
   std::string pack(std::size_t input, const Tuple& in);
   /// They are valid until the next call.
-  std::span<const Tuple> unpack_all(const Contents& contents);
+  std::span<const Tuple> unpack_all(std::span<const std::string* const> values);
+  /// Of the tuple at that place among them.
+  std::size_t input_of(std::size_t place) const { return inputs_[place]; }
 
  private:
+  void combine(std::string& bundle, const std::string& tuple) override;
+  bool is_full(const std::string& bundle) const override { return bundle.size() >= 128; }
   struct Format {
     Columns columns;
     Layout layout;
@@ -26,6 +30,7 @@ class TupleWindows : public Windowing<std::string> {
   std::string bytes_;
   std::vector<Value> rows_;
   std::vector<Tuple> tuples_;
+  std::vector<std::uint8_t> inputs_;
 };
 
 struct JoinSide {

@@ -10,8 +10,14 @@
 
 namespace fulgur::detail {
 
-/// What is kept of the tuples: their total, each one, or each one until it has been handed over as expired.
-enum class Keep : std::uint8_t { total, each, each_and_expired };
+/// What is kept of the tuples.
+enum class Keep : std::uint8_t {
+  total,
+  /// Each one, in no order, so those of one pane may be combined into bundles.
+  bundles,
+  /// Each one by itself, until it has been handed over as expired.
+  each
+};
 
 template <class V>
 class Windowing {
@@ -47,14 +53,17 @@ class Windowing {
   /// For the key in key_.
   void add(const Tuple& in, V value, Collector& out);
   std::int64_t now() const { return micros_of(heads_.now()); }
-  virtual void combine(V& /*total*/, const V& /*later*/) {}
+  virtual void combine(V& total, const V& later) = 0;
+  /// A bundle is copied and stored whole for each tuple that joins it, so it must not grow long.
+  virtual bool is_full(const V& /*bundle*/) const { return false; }
   virtual void deliver(const Window& window, const Contents& contents, Collector& out) = 0;
 
   WindowRules rules_;
   WindowKey key_;
 
  private:
-  /// The total of one pane's tuples, or one of the tuples of one instant. The first of those has the count.
+  /// The total of one pane's tuples, one of its bundles, or one of the tuples of one instant. The first of
+  /// several has their count and their times.
   struct Waiting {
     static auto stored(auto& self) { return std::tie(self.count, self.first, self.last, self.value); }
     std::uint32_t count = 0;
@@ -75,12 +84,15 @@ class Windowing {
   bool totals() const { return keep_ == Keep::total; }
   /// Then a key's total is all there is to keep, and there are no panes.
   bool one_total() const { return totals() && rules_.disjoint(); }
-  /// Then a waiting total is a whole window.
-  bool waits_whole() const { return one_total() && !rules_.slide.counts && !rules_.sessions; }
+  /// Where a tuple's place in the order does not matter, it waits with the others of its pane. For sessions
+  /// those are as long as the gap, so that no session ends within one.
+  bool merges() const { return keep_ != Keep::each && !rules_.length.counts && !rules_.slide.counts; }
+  /// Then what waits together is a whole window.
+  bool waits_whole() const { return merges() && rules_.disjoint() && !rules_.sessions; }
   std::string_view slot(std::int64_t time, std::uint32_t number = 0) { return key_.with(time, number); }
   const StoredPane<V>& pane(std::int64_t number) { return *panes_.get(key_.with(number)); }
 
-  void release(std::int64_t time, Collector& out);
+  void release(std::int64_t start, std::int64_t due, Collector& out);
   void push(std::int64_t first, std::int64_t last, const V& value, Collector& out);
   void store(Head& head, std::int64_t time, const V& value);
   void end_window(Head& head, bool flushing, Collector& out);

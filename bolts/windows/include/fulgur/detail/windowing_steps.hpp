@@ -11,18 +11,20 @@ void Windowing<V>::add(const Tuple& in, V value, Collector& out) {
   if (!rules_.by_event_time()) return push(clock, clock, value, out);
 
   const std::int64_t time = rules_.time_of(in);
-  // Where a tuple's place in the order does not matter, it joins the total of its pane. For sessions those
-  // are as long as the gap, so that no session ends within one.
-  const bool merges = totals() && !rules_.length.counts && !rules_.slide.counts;
-  const auto [start, end] = merges ? rules_.pane_at(time) : WindowRules::Pane{time, time + 1};
-  if ((rules_.sessions ? time : end - 1) < clock) return rules_.turn_away(in, out);
+  const auto [start, end] = merges() ? rules_.pane_at(time) : WindowRules::Pane{time, time + 1};
+  if ((totals() && !rules_.sessions ? end - 1 : time) < clock) return rules_.turn_away(in, out);
 
   Waiting& waiting = waiting_[slot(start)];
   const bool moves_timer = waiting.count == 0 || (rules_.sessions && time < waiting.first);
   if (waiting.count == 0) {
     waiting = {1, time, time, std::move(value)};
-  } else if (merges) {
-    combine(waiting.value, value);
+  } else if (merges()) {
+    if (totals() || !is_full(waiting.value)) {
+      combine(waiting.value, value);
+    } else {
+      waiting_.put(slot(start, waiting.count++),
+                   {1, time, time, std::exchange(waiting.value, std::move(value))});
+    }
     waiting.first = std::min(waiting.first, time);
     waiting.last = std::max(waiting.last, time);
   } else {
@@ -44,21 +46,32 @@ void Windowing<V>::on_timer(const Timer& timer, Collector& out) {
   std::int64_t start = 0;
   key_.set(timer.key, sizeof start + sizeof(std::uint32_t));
   std::memcpy(&start, &timer.key[key_.alone().size()], sizeof start);
-  release(start, out);
+  release(start, micros_of(timer.at), out);
 }
 
 template <class V>
-void Windowing<V>::release(std::int64_t time, Collector& out) {
-  for (std::uint32_t at = 0, count = 1; at < count; ++at) {
-    const Waiting& waiting = *waiting_.get(slot(time, at));
-    count = std::max(count, waiting.count);
-    if (waits_whole()) {
-      deliver_total({.due = time + rules_.slide.size}, waiting.value, out);
-    } else {
-      push(waiting.first, waiting.last, waiting.value, out);
-    }
-    waiting_.erase(slot(time, at));
+void Windowing<V>::release(std::int64_t start, std::int64_t due, Collector& out) {
+  // Release 0.1.0 stored a join's tuples under their instants, and then in the queue. What has come since
+  // must get there before such a tuple ends the window.
+  const bool is_instant = waits_whole() && due == start;
+  if (is_instant && waiting_.get(slot(start - rules_.slide.size)))
+    release(start - rules_.slide.size, due, out);
+
+  const Waiting& all = *waiting_.get(slot(start));
+  const std::uint32_t count = all.count;
+  // The first entry has the newest bundle, or the oldest tuple.
+  const auto value = [&](std::uint32_t at) -> const V& {
+    const std::uint32_t number = merges() ? (at + 1) % count : at;
+    return number == 0 ? all.value : waiting_.get(slot(start, number))->value;
+  };
+  if (waits_whole() && !is_instant && (heads_.size() == 0 || !heads_.get(key_.alone()))) {
+    values_.clear();
+    for (std::uint32_t at = 0; at < count; ++at) values_.push_back(&value(at));
+    deliver(rules_.window_of(key_.alone(), {.due = due}), {values_}, out);
+  } else {
+    for (std::uint32_t at = 0; at < count; ++at) push(all.first, all.last, value(at), out);
   }
+  for (std::uint32_t at = 0; at < count; ++at) waiting_.erase(slot(start, at));
 }
 
 template <class V>
@@ -122,7 +135,7 @@ void Windowing<V>::end_window(Head& head, bool flushing, Collector& out) {
 
   queue.seen = queue.back;
   if (!rules_.slide.counts) head.due += rules_.slide.size;
-  if (rules_.even() && keep_ != Keep::each_and_expired) evict(queue, start + rules_.slide.size);
+  if (rules_.even() && keep_ != Keep::each) evict(queue, start + rules_.slide.size);
   if (queue.empty() || rules_.sessions) clear(head);
 }
 
