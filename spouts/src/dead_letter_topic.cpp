@@ -15,15 +15,17 @@ constexpr std::size_t room_for_context = 65'536;
 /// Each costs a request.
 constexpr std::size_t most_inputs_asked = 20;
 
-std::size_t largest_input(const std::vector<std::string>& inputs, Admin& admin) {
+}  // namespace
+
+std::size_t largest_input(const std::vector<std::string>& inputs, Admin& admin,
+                          const std::function<void()>& before_each) {
   std::size_t largest = 0;
   for (const std::string& input : std::span(inputs).first(std::min(inputs.size(), most_inputs_asked))) {
+    before_each();
     largest = std::max(largest, size_limit_of(admin.topic_config(input)).value_or(0));
   }
   return largest;
 }
-
-}  // namespace
 
 std::vector<Finding> flaws_of_dead_letter_topic(const ErrorPolicy& policy, const ClusterInfo& cluster,
                                                 const Properties& config, std::size_t input_limit) {
@@ -67,7 +69,7 @@ Properties prepare_dead_letter_topic(const ErrorPolicy& policy, const std::vecto
   const auto notice = [&](LogLevel level, const std::string& text) {
     if (context.task_index() == 0) context.log(level, text);
   };
-  const std::size_t input_limit = largest_input(inputs, admin);
+  const std::size_t input_limit = largest_input(inputs, admin, [] {});
   const bool exists = cluster.topics.contains(policy.topic);
   Properties config = exists ? admin.topic_config(policy.topic) : Properties();
   for (const Finding& flaw : flaws_of_dead_letter_topic(policy, cluster, config, input_limit)) {

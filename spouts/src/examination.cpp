@@ -4,6 +4,7 @@
 #include <mutex>
 #include <utility>
 
+#include "dead_letter_topic.hpp"
 #include "fulgur/kafka/topics.hpp"
 
 namespace fulgur::kafka {
@@ -11,8 +12,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// Each costs a request.
-constexpr std::size_t most_configs_asked = 20;
+
 
 Connection quiet_connection(const SpoutConfig& spout) {
   Connection connection = spout.connection(nullptr);
@@ -102,12 +102,11 @@ class Examination {
     hurried.timeout = timeout_;
     const auto admin = client_of(hurried).admin(hurried);
     facts_.dead_letter_config = admin->topic_config(spout_.errors.topic);
-    for (std::size_t asked = 0; const auto& [name, is_input] : subscribed_) {
-      if (!is_input || ++asked > most_configs_asked) continue;
-      rest({});
-      facts_.largest_input =
-          std::max(facts_.largest_input, size_limit_of(admin->topic_config(name)).value_or(0));
+    std::vector<std::string> inputs;
+    for (const auto& [name, is_input] : subscribed_) {
+      if (is_input) inputs.push_back(name);
     }
+    facts_.largest_input = largest_input(inputs, *admin, [this] { rest({}); });
   }
 
   void read_offsets() {
