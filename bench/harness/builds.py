@@ -58,7 +58,7 @@ def driver(name: str) -> Path:
 def native_peer(name: str, preset: str) -> Path:
     packages_sh("need_packages", "libsimdjson-dev", "libmimalloc-dev")
     options = ["-O2", "-lsimdjson"]
-    if name == "ceiling":  # a limit gets every advantage that fulgur's programs may have
+    if name != "loop":  # a limit gets every advantage that fulgur's programs may have
         options += ["-Wl,--no-as-needed", "-lmimalloc"]
     if preset == "current":
         prefix = packages_sh("conda_env")

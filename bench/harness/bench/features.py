@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from ..commands import REPO, flags, json_lines, numbers, properties
 from ..orders import Orders
-from .cases import Case, case
+from .cases import Case, case, warm_up
 from .compile_time import compile_time
 from .engines import Fulgur
 from .lab import Lab
@@ -58,9 +58,11 @@ def cases(lab: Lab) -> Iterator[Case]:
         yield validating(Row("codec", codec), orders, *properties({"compression.type": codec}))
 
     # These are compared with each other to within a tenth, which takes longer runs.
+    rejected = Orders(records, bad_percent=100)
+    yield warm_up("errors", lambda: throughput(lab, Fulgur(), rejected))
     yield validating(CLEAN, Orders(records * 3 // 2, bad_percent=0))
     yield validating(SOME_FAIL, Orders(records * 3 // 2), *flags(fail_rate=0.01))
-    yield validating(ALL_REJECTED, Orders(records // 2, bad_percent=100))
+    yield validating(ALL_REJECTED, rejected)
 
     yield case(Row("trickle", "10 records/s"), kafka_latency, lab, Fulgur(warmup_seconds=0), 10)
     yield case(QUICK_START, compile_time, REPO / "examples/quick_start.cpp")

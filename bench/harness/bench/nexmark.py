@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import Iterator
 from functools import cached_property
 
+from .. import builds
 from ..commands import Command, RunError, figures, flags
 from .cases import Case, case, warm_up
 from .engines import Jvm
@@ -13,7 +14,9 @@ from .results import Figures, Row
 from .targets import Target
 
 EVENTS, PARTITIONS = 20_000_000, 8
-FLINK = {"q5": Jvm("nexmark", {"tasks": 2}), "q8": Jvm("nexmark", {"tasks": 2})}
+FLINK = Jvm("nexmark", {"tasks": 2})
+# Query 8 has no use for bids, which are 92% of the events. So it also runs on a topic without them.
+RACES = Q5, Q8, Q8_ALONE = "q5", "q8", "q8 without bids"
 CLEAN, REJECTED = Row("after state", "clean"), Row("after state", "1% rejected")
 
 # Two minutes of event time. Each pair is a short and a long window: length and slide in seconds.
@@ -30,7 +33,7 @@ def length_row(work: str, window: tuple[int, int]) -> Row:
 
 
 TARGETS = (
-    *(Target(Row(q, "fulgur"), "records_per_s", "at least", 2, [Row(q, "flink")]) for q in FLINK),
+    *(Target(Row(q, "fulgur"), "records_per_s", "at least", 2, [Row(q, "flink")]) for q in RACES),
     Target(REJECTED, "records_per_s", "at least", 0.9, [CLEAN]),
     *(
         Target(
@@ -51,9 +54,10 @@ def checked(command: Command, checksum: float) -> Figures:
 class Auctions:
     """One topic of events that both engines read, filled on first use."""
 
-    def __init__(self, lab: Lab) -> None:
+    def __init__(self, lab: Lab, *, has_bids: bool) -> None:
         self.lab = lab
-        self.events = max(100_000, lab.scaled(EVENTS))
+        self.has_bids = has_bids
+        self.events = max(100_000, lab.scaled(EVENTS if has_bids else EVENTS // 2))
 
     @cached_property
     def topic(self) -> str:
@@ -62,7 +66,7 @@ class Auctions:
     @cached_property
     def checksums(self) -> Figures:
         print(f"Writing {self.events:,} events", file=sys.stderr)
-        return figures(self._nexmark(run="produce"))
+        return figures([*self._nexmark(run="produce"), *([] if self.has_bids else ["--no-bids"])])
 
     def on_fulgur(self, query: str, rejected: int = 0) -> Figures:
         cluster = self.lab.cluster
@@ -76,10 +80,16 @@ class Auctions:
 
     def on_flink(self, query: str) -> Figures:
         cluster = self.lab.cluster
-        java = FLINK[query].in_memory(self.lab, query, events=self.events)
+        java = FLINK.in_memory(self.lab, query, events=self.events)
         with tempfile.TemporaryDirectory() as checkpoints:
             where = [cluster.address, self.topic, cluster.new_name("group"), checkpoints]
             return checked([*java, *where], self.checksums[query])
+
+    def only_read(self, consumers: int) -> Figures:
+        program = builds.native_peer("reading", "release")
+        _ = self.checksums  # which fills the topic
+        where = [self.lab.cluster.address, self.topic]
+        return figures([program, *where, str(self.events), str(consumers)])
 
     def _nexmark(self, **options: object) -> Command:
         source = flags(brokers=self.lab.cluster.address, input=self.topic, events=self.events)
@@ -93,11 +103,13 @@ def in_memory(lab: Lab, keys: int, length: int, slide: int) -> Figures:
 
 
 def cases(lab: Lab) -> Iterator[Case]:
-    auctions = Auctions(lab)
+    auctions, sellers = Auctions(lab, has_bids=True), Auctions(lab, has_bids=False)
     yield warm_up("q5", lambda: auctions.on_fulgur("q8"))
-    for query in FLINK:
-        yield case(Row(query, "fulgur"), auctions.on_fulgur, query)
-        yield case(Row(query, "flink"), auctions.on_flink, query)
+    for work, events, query in ((Q5, auctions, Q5), (Q8, auctions, Q8), (Q8_ALONE, sellers, Q8)):
+        yield case(Row(work, "fulgur"), events.on_fulgur, query)
+        yield case(Row(work, "flink"), events.on_flink, query)
+    yield case(Row("only reading", "1 consumer"), auctions.only_read, 1)
+    yield case(Row("only reading", "2 consumers"), auctions.only_read, 2)
     yield case(CLEAN, auctions.on_fulgur, "counts")
     yield case(REJECTED, auctions.on_fulgur, "counts", rejected=1)
     for work, (keys, *windows) in LENGTHS.items():

@@ -95,6 +95,7 @@ def cases(lab: Lab) -> Iterator[Case]:
             yield case(Row(work, name), top_rate, lab, engine, work)
     for name, engine in ACK_LATENCY_ENGINES.items():
         yield case(Row("ack latency", name), ack_latency, lab, engine)
+    yield warm_up("kafka latency", lambda: kafka_latency(lab, Native("loop"), PACED_RATE, 1))
     for name, engine in {"fulgur": Fulgur(), **PACED_PEERS}.items():
         row = Row("kafka latency", name)
         yield case(row, kafka_latency, lab, engine, PACED_RATE, PACED_LINGER_MS)
