@@ -88,7 +88,7 @@ bool Task::take_wake(TimePoint now) {
 }
 
 void Task::turn_at(TimePoint time, TimePoint now) {
-  if (time - now < runtime_.longest_nap()) {
+  if (time < now + runtime_.longest_nap()) {
     naps_until.store(time, std::memory_order_relaxed);
     // In case this thread is held up in the task that it runs next.
     time = now + std::chrono::milliseconds(1);

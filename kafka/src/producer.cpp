@@ -42,7 +42,7 @@ class RdProducer final : public Producer {
       : on_report_(std::move(on_report)),
         places_keys_(!connection.properties.contains("partitioner")),
         is_transactional_(!connection.transactional_id.empty()),
-        reuses_headers_(!connection.properties.contains("plugin.library.paths")),
+        has_plugins_(connection.properties.contains("plugin.library.paths")),
         handle_(RD_KAFKA_PRODUCER, with_callbacks(make_conf(properties_for(Role::producer, connection))),
                 connection, this),
         reports_(rd_kafka_queue_get_main(handle_.get()), std::move(wake)) {}
@@ -139,8 +139,8 @@ class RdProducer final : public Producer {
           !std::exchange(self.topic_named(rd_kafka_topic_name(message->rkt)).has_stored, true))
         --self.new_topics_;
       auto& record = *static_cast<Outgoing*>(message->_private);
-      if (self.reuses_headers_ && !record.headers.empty())
-        self.header_lists_.give_back(record, quirks::take_headers(*message));
+      if (HeadersPtr list = self.reuses_headers_ ? quirks::take_headers(*message) : nullptr)
+        self.header_lists_.give_back(record, std::move(list));
       self.report(record, message->err);
     });
     return conf;
@@ -180,6 +180,7 @@ class RdProducer final : public Producer {
   /// Returns false if the queue is full.
   bool send_one(Topic& topic, Outgoing& record) {
     HeadersPtr list = header_lists_.make(record);
+    if (list) reuses_headers_ = !has_plugins_;
     const auto error = rd_kafka_producev(
         handle_.get(), RD_KAFKA_V_RKT(topic.handle.get()), RD_KAFKA_V_PARTITION(record.partition),
         RD_KAFKA_V_KEY(pointer_to(record.key), size_of(record.key)),
@@ -274,8 +275,9 @@ class RdProducer final : public Producer {
   const OnReport on_report_;
   const bool places_keys_;
   const bool is_transactional_;
-  /// A plugin's interceptors may change them.
-  const bool reuses_headers_;
+  const bool has_plugins_;
+  /// From the first record that has some, unless a plugin's interceptors may change them.
+  bool reuses_headers_ = false;
   /// How many topics have yet to store a record.
   std::size_t new_topics_ = 0;
   std::size_t unreported_ = 0;

@@ -58,6 +58,30 @@ TEST_CASE("no wake-up is lost, whatever the number of workers") {
   CHECK(sorted(rig.acked) == range(0, 1500));
 }
 
+TEST_CASE("a spout that idles very briefly is asked again, even while its thread is held up in a bolt") {
+  struct Paced {
+    void next_tuple(SpoutCollector& out) {
+      if (std::exchange(pauses, !pauses)) return out.idle_for(5us);
+      if (next == 200) return out.finish();
+      out.emit(numbers, next++);
+      emitted->count_down();
+    }
+    Latch* emitted;
+    std::int64_t next = 0;
+    bool pauses = false;
+  };
+  Latch all_emitted(200);
+  const bool blocks = GENERATE(false, true);
+  std::atomic<int> gave_up = 0;
+  TopologyBuilder builder;
+  builder.set_spout("paced", Paced{&all_emitted}).emits(numbers);
+  builder.set_bolt(
+             "wait", [&](const Tuple&, Collector&) { gave_up += blocks && !all_emitted.wait(); }, 200)
+      .shuffle_grouping("paced");
+  CHECK(builder.build({.workers = GENERATE(1, 2)}).run().totals.acked == 200);
+  CHECK(gave_up == 0);
+}
+
 TEST_CASE("other threads may emit from held tuples and finish them") {
   Rig rig(200);
   rig.options.max_pending_records = 16;

@@ -1,4 +1,6 @@
 // KafkaBolt against a broker that limits, refuses and delays.
+#include <random>
+
 #include "fulgur/kafka/topics.hpp"
 #include "kafka/support/process.hpp"
 #include "kafka/support/run.hpp"
@@ -126,6 +128,38 @@ TEST_CASE("a full producer queue is backpressure: no attempt is used, and the or
   slow.set_delay(1, 0ms);
   CHECK(numbers_in(kafka::Topics({.brokers = slow.brokers(), .timeout = patience}).read("output")) ==
         range(0, 3000));
+}
+
+TEST_CASE("records whose headers are much alike each keep their own") {
+  // Each record is one of these, with some letters changed. The last three take as many bytes as the second.
+  using List = std::vector<std::pair<std::string, std::optional<std::string>>>;
+  const std::vector<List> kinds{{{"trace", "aaaaaaaa"}, {"", ""}, {"trace", std::nullopt}},
+                                {{"ab", "aa"}, {"c", "aa"}, {"d", std::nullopt}},
+                                {{"ab", "aa"}, {"c", "aa"}, {"d", ""}},
+                                {{"ab", "a"}, {"c", "aaa"}, {"d", std::nullopt}},
+                                {{"ab", "aa"}, {"e", "aa"}, {"d", std::nullopt}}};
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): a failure must repeat
+  Records records = numbers(12'000);
+  for (std::size_t number = 0; OwnedRecord & record : records) {
+    // Runs that are long enough to displace another kind, and then a mix.
+    const std::size_t kind = number < 8000 ? number / 800 : random();
+    ++number;
+    for (auto [name, bytes] : kinds[kind % kinds.size()]) {
+      if (bytes && !bytes->empty() && random() % 50 == 0) (*bytes)[random() % bytes->size()] = 'z';
+      record.headers.add(name, bytes);
+    }
+  }
+  KafkaBoltOptions output = writing(broker().create_topic());
+  output.properties["linger.ms"] = "1";
+  run_to_end(reading_all(broker().topic_with(records)),
+             {.output = output, .options = {.max_pending_records = 100}});
+
+  const Records written = broker().read(output.topic);
+  REQUIRE(written.size() == records.size());
+  for (std::size_t at = 0; at < records.size(); ++at) {
+    if (content_of(written[at]) != content_of(records[at]))
+      FAIL(content_of(written[at]) << " is not " << content_of(records[at]));
+  }
 }
 
 TEST_CASE("every key lands on the partition that Java's producer picks") {
