@@ -93,8 +93,8 @@ void Prefetch::read(Consumer::Reader& reader) {
       if (rd_kafka_queue_length(filling_.get()) == 0) return;
       rd_kafka_queue_forward(filling_.get(), reading_.get());
       rd_kafka_queue_forward(filling_.get(), nullptr);
-      if (rd_kafka_queue_length(reading_.get()) > 1000)
-        waker_.begin_queueful(rd_kafka_queue_length(reading_.get()));
+
+      waker_.begin_queueful(rd_kafka_queue_length(reading_.get()));
     }
     last_topic_ = nullptr;
     rd_kafka_consume_callback_queue(reading_.get(), 0, on_message, &reading);
