@@ -5,7 +5,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-const std::uint64_t largest_lead = (getenv("L") ? atol(getenv("L")) : 4096) << 10;
+constexpr std::uint64_t largest_lead = std::uint64_t{4} << 20;
 /// A partition may have no leader, or only an open transaction to offer.
 constexpr Duration longest_wait = 200ms;
 /// A broker thread may still be on its way through an old one, which it neither locks nor counts.

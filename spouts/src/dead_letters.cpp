@@ -14,7 +14,7 @@ constexpr std::uint64_t share_window = 1000;
 constexpr std::size_t letters_per_write = 64;
 
 /// Their many headers take several times this much memory in librdkafka.
-const std::size_t max_undelivered_bytes = (getenv("W") ? atol(getenv("W")) : 4096) << 10;
+constexpr std::size_t max_undelivered_bytes = std::size_t{4} << 20;
 
 }  // namespace
 
