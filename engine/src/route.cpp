@@ -48,6 +48,7 @@ void Route::dispatch(Batch& batch) {
   }
 }
 
+// Flattened, so that hashing a short key is no call.
 [[gnu::flatten]] void Route::choose_targets(const Rows& rows) {
   if (custom_) return ask_custom_grouping(rows);
   const std::size_t count = targets_.size();

@@ -40,7 +40,7 @@ class Route {
   void choose_targets(const Rows& rows);
   void ask_custom_grouping(const Rows& rows);
   void add_choices(Batch& batch);
-  /// Lists the chosen rows by target, and notes in `ends_` where each target's end.
+  /// Lists the chosen rows by target, and notes in `ends_` where each target's rows end.
   void sort_by_target(std::span<std::uint16_t> picks);
   void add(const Rows& rows, std::uint32_t target);
   void stage(const Rows& rows, std::uint32_t target);

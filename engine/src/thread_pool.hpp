@@ -76,7 +76,6 @@ class ThreadPool {
 
   /// Guards the rest.
   std::mutex mutex_;
-
   std::deque<Worker> threads_;
   /// The last to park is the last here.
   std::vector<Worker*> parked_;

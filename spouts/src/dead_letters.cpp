@@ -123,7 +123,6 @@ void DeadLetters::settle(Letters& letters, std::span<const Writer::Refusal> refu
       if (cut_down(letter, *errors[at])) unsent_.push_back(std::move(letters[at]));
     } else if (config_.errors.tolerates) {
       on_done_(id);
-
     } else if (stop_reason_.empty()) {
       stop_reason_ = letter.story() +
                      "; it is in the dead-letter topic and not committed, since errors.tolerance is none";
