@@ -70,7 +70,10 @@ bool SpoutTask::turn(TimePoint until) {
 void SpoutTask::end_turn(TimePoint now) {
   release_staged(now);
   follow_drain();
-  if (const auto due = pending_.next_due()) turn_at(*due, now);
+  // Jitter gives each replay a time of its own, but one timer for each would cost more than the replay.
+  const Duration grain = component().spout.retry.initial_backoff / 20;
+  if (const auto due = pending_.next_due())
+    turn_at(*due <= now ? now : std::max(*due, last_replay_ + grain), now);
   const auto [records, bytes] = load();
   meter().pending_records.set(records);
   meter().pending_bytes.set(bytes);
@@ -177,6 +180,7 @@ void SpoutTask::replay_due(TimePoint now) {
       continue;
     }
     replayed_ += 1;
+    last_replay_ = now;
     root->verdict.reset();
     root->open.store(1, std::memory_order_relaxed);
     if (root->alone) root->retained->send_rows_alone();

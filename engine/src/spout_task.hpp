@@ -86,6 +86,7 @@ class SpoutTask : public Task {
   Appetite appetite_;
   RecentCount outcomes_;
   Duration idle_backoff_{};
+  TimePoint last_replay_;
   LogThrottle replay_notices_;
   bool listening_ = false;
   bool active_ = false;
