@@ -54,6 +54,8 @@ class RdProducer final : public Producer {
 
   void send(std::vector<Outgoing*>& records) override {
     // The cheap call takes many records of one topic, but no headers.
+    const std::chrono::milliseconds now =
+        std::chrono::floor<std::chrono::milliseconds>(std::chrono::system_clock::now().time_since_epoch());
     std::size_t kept = 0;
     std::size_t at = 0;
     while (at < records.size() && kept == 0) {
@@ -61,7 +63,7 @@ class RdProducer final : public Producer {
       Topic& topic = topic_named(records[first]->topic);
       // Before the library knows a topic, that call adds a partition -1 to the transaction, which fails it.
       if (!records[first]->headers.empty() || (is_transactional_ && !topic.has_stored)) {
-        if (!send_one(topic, *records[first])) records[kept++] = records[first];
+        if (!send_one(topic, *records[first], now)) records[kept++] = records[first];
         continue;
       }
       while (at < records.size() && records[at]->headers.empty() &&
@@ -177,15 +179,15 @@ class RdProducer final : public Producer {
     return *topic;
   }
 
-  /// Returns false if the queue is full.
-  bool send_one(Topic& topic, Outgoing& record) {
+  /// Returns false if the queue is full. Given the time, the library does not read the clock for it.
+  bool send_one(Topic& topic, Outgoing& record, std::chrono::milliseconds now) {
     HeadersPtr list = header_lists_.make(record);
     if (list) reuses_headers_ = !has_plugins_;
     const auto error = rd_kafka_producev(
         handle_.get(), RD_KAFKA_V_RKT(topic.handle.get()), RD_KAFKA_V_PARTITION(record.partition),
         RD_KAFKA_V_KEY(pointer_to(record.key), size_of(record.key)),
         RD_KAFKA_V_VALUE(pointer_to(record.value), size_of(record.value)), RD_KAFKA_V_HEADERS(list.get()),
-        RD_KAFKA_V_OPAQUE(&record), RD_KAFKA_V_END);
+        RD_KAFKA_V_TIMESTAMP(now.count()), RD_KAFKA_V_OPAQUE(&record), RD_KAFKA_V_END);
     if (!error) static_cast<void>(list.release());  // the message has taken it over
     return accepted(record, error);
   }

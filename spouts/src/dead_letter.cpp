@@ -2,11 +2,14 @@
 
 #include <fmt/format.h>
 
+#include "fulgur/detail/lookahead.hpp"
+
 namespace fulgur::kafka {
 namespace {
 
 constexpr std::size_t longest_reason = 4096;
 constexpr std::size_t short_reason = 128;
+constexpr std::size_t usual_block_bytes = 60'000;
 
 constexpr std::string_view topic_header = "__connect.errors.topic";
 constexpr std::string_view reason_header = "__connect.errors.exception.message";
@@ -76,15 +79,25 @@ DeadLetter::DeadLetter(Sender& sender, const Record& record, const Failure& fail
   own_bytes_ = std::string_view(list).size();
   add_context(list, sender, record, failure, failed_at);
 
-  bytes_ = std::make_unique_for_overwrite<char[]>(
-      record.key.value_or("").size() + record.value.value_or("").size() + std::string_view(list).size());
-  auto keep = [next = bytes_.get()](std::string_view bytes) mutable {
-    const std::size_t size = bytes.copy(next, bytes.size());
-    return std::string_view(std::exchange(next, next + size), size);
+  const std::size_t size =
+      record.key.value_or("").size() + record.value.value_or("").size() + std::string_view(list).size();
+  if (size > sender.room.size()) {
+    const std::size_t block_size = std::max(size, usual_block_bytes);
+    sender.block = std::make_shared_for_overwrite<char[]>(block_size);
+    sender.room = {sender.block.get(), block_size};
+  }
+  block_ = sender.block;
+  fulgur::detail::will_write_behind(sender.room.data(), size);
+  const auto keep = [&room = sender.room](std::string_view bytes) {
+    const std::string_view kept(room.data(), bytes.copy(room.data(), bytes.size()));
+    room = room.subspan(kept.size());
+    return kept;
   };
   if (record.key) key_ = keep(*record.key);
   if (record.value) value_ = keep(*record.value);
   headers_ = keep(list);
+  // A large one must not stay for good.
+  if (sender.room.empty()) sender.block.reset();
 }
 
 void DeadLetter::cut_down() {

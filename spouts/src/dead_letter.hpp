@@ -2,13 +2,14 @@
 #pragma once
 
 #include <memory>
+#include <span>
 
 #include "fulgur/errors.hpp"
 #include "fulgur/kafka/client.hpp"
 
 namespace fulgur::kafka {
 
-/// A record that was given up, with the headers that say why, in one allocation.
+/// A record that was given up, with the headers that say why.
 class DeadLetter {
  public:
   /// What it holds, as it is cut down to fit.
@@ -21,6 +22,9 @@ class DeadLetter {
     /// Whether the error headers are written, in place of any that the record had.
     bool adds_context;
     HeaderList scratch{};
+    /// Letters come and go in order, so neighbours share their memory. This is the newest, and its room.
+    std::shared_ptr<char[]> block{};
+    std::span<char> room{};
   };
 
   /// A record whose partition is below 0 was not consumed, and has no coordinates.
@@ -40,7 +44,7 @@ class DeadLetter {
   Headers own_headers() const { return Headers(headers_.substr(0, own_bytes_)); }
   Headers context() const { return Headers(headers_.substr(own_bytes_)); }
 
-  std::unique_ptr<char[]> bytes_;
+  std::shared_ptr<char[]> block_;
   Bytes key_;
   Bytes value_;
   /// The record's own, and then the context.

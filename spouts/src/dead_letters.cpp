@@ -2,9 +2,10 @@
 
 #include <fmt/format.h>
 
-#include "fulgur/kafka/topics.hpp"
-
 #include <utility>
+
+#include "fulgur/detail/lookahead.hpp"
+#include "fulgur/kafka/topics.hpp"
 
 namespace fulgur::kafka {
 namespace {
@@ -71,7 +72,8 @@ void DeadLetters::give_up(std::optional<MessageId> id, const Tuple& record, cons
   if (has_topic) {
     if (transactions_) fit(letter);
     if (is_first) context_.waker()();
-    unsent_.emplace_back(id.value_or(0), std::move(letter));
+    fulgur::detail::will_write_behind(&unsent_.emplace_back(id.value_or(0), std::move(letter)),
+                                      sizeof(Letters::value_type));
   }
   if (writer_ && unsent_.size() >= letters_per_write) send();
   if (id && !writer_) on_done_(*id);
