@@ -90,6 +90,9 @@ def cases(lab: Lab) -> Iterator[Case]:
         yield case(Row("orders", name), throughput, lab, engine, orders)
     for partitions, row in MEMORY_ROWS.items():
         yield case(row, throughput, lab, Fulgur(), Orders(lab.scaled(FEWER_ORDERS), partitions))
+    # The broker is still deleting topics, and would take its time from whoever comes first.
+    settling = IN_MEMORY_ENGINES["wordcount"]["flink"]
+    yield warm_up("wordcount", lambda: top_rate(lab, settling, "wordcount"))
     for work, engines in IN_MEMORY_ENGINES.items():
         for name, engine in engines.items():
             yield case(Row(work, name), top_rate, lab, engine, work)
