@@ -43,7 +43,7 @@ class Runtime {
   virtual void sleep_for(Duration duration) = 0;
   virtual std::uint64_t random_seed() = 0;
   /// A shorter wait than this costs less awake than asleep; see Runnable::naps_until.
-  virtual Duration longest_nap() const { return Duration::min(); }
+  virtual Duration longest_nap() const = 0;
   /// Has `task` run once. It is not scheduled again before that turn has ended.
   virtual void schedule(Runnable& task) = 0;
   /// Calls `action`, which must be brief, even while every task is stuck.

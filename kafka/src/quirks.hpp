@@ -19,7 +19,8 @@ class FetchWaker {
   /// Only reading them tells their bytes.
   void note(const rd_kafka_message_t& message) {
     --unseen_;
-    if ((bytes_ += message.len) >= many_bytes_ && !has_woken_) wake();
+    bytes_ += message.len;
+    if (bytes_ >= many_bytes_ && !has_woken_) wake();
   }
   void end_queueful();
 

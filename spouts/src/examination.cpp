@@ -12,8 +12,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-
-
 Connection quiet_connection(const SpoutConfig& spout) {
   Connection connection = spout.connection(nullptr);
   connection.properties.erase("group.instance.id");

@@ -13,6 +13,7 @@ struct SimulatedTopology::Process final : detail::Runtime, Scheduler::Owner {
   TimePoint now() const override { return scheduler.now(); }
   Timestamp wall_time() const override { return scheduler.wall_time(); }
   void sleep_for(Duration duration) override { scheduler.sleep_for(duration); }
+  Duration longest_nap() const override { return Duration::min(); }
   std::uint64_t random_seed() override { return scheduler.random(); }
   void schedule(detail::Runnable& task) override { scheduler.schedule(*this, task); }
   void at(TimePoint time, std::function<void()> action) override {

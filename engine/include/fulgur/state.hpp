@@ -86,9 +86,10 @@ class State final : public detail::StateBase {
   }
   void unsave(void* put_back_into) override {
     V& copy = saved_[--saved_count_].value;
-    if (put_back_into) *static_cast<V*>(put_back_into) = std::move(copy);
     // A small one keeps its memory for the next call.
-    if (saved_count_ > 0 || Codec<V>::heap(copy) > 1024) saved_.pop_back();
+    const bool stays = !put_back_into && saved_count_ == 0 && Codec<V>::heap(copy) <= 1024;
+    if (put_back_into) *static_cast<V*>(put_back_into) = std::move(copy);
+    if (!stays) saved_.pop_back();
   }
 
   struct Saved {

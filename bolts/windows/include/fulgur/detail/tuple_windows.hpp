@@ -20,7 +20,7 @@ class TupleWindows : public Windowing<std::string> {
 
  private:
   void combine(std::string& bundle, const std::string& tuple) override;
-  bool is_full(const std::string& bundle) const override { return bundle.size() >= 128; }
+
   struct Format {
     Columns columns;
     Layout layout;

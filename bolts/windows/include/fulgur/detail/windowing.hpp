@@ -54,8 +54,7 @@ class Windowing {
   void add(const Tuple& in, V value, Collector& out);
   std::int64_t now() const { return micros_of(heads_.now()); }
   virtual void combine(V& total, const V& later) = 0;
-  /// A bundle is copied and stored whole for each tuple that joins it, so it must not grow long.
-  virtual bool is_full(const V& /*bundle*/) const { return false; }
+
   virtual void deliver(const Window& window, const Contents& contents, Collector& out) = 0;
 
   WindowRules rules_;
@@ -87,6 +86,8 @@ class Windowing {
   /// Where a tuple's place in the order does not matter, it waits with the others of its pane. For sessions
   /// those are as long as the gap, so that no session ends within one.
   bool merges() const { return keep_ != Keep::each && !rules_.length.counts && !rules_.slide.counts; }
+  /// A bundle is copied and stored whole for each tuple that joins it, so it must not grow long.
+  bool has_room(const V& value) const { return totals() || Codec<V>::heap(value) < 128; }
   /// Then what waits together is a whole window.
   bool waits_whole() const { return merges() && rules_.disjoint() && !rules_.sessions; }
   std::string_view slot(std::int64_t time, std::uint32_t number = 0) { return key_.with(time, number); }

@@ -19,7 +19,7 @@ void Windowing<V>::add(const Tuple& in, V value, Collector& out) {
   if (waiting.count == 0) {
     waiting = {1, time, time, std::move(value)};
   } else if (merges()) {
-    if (totals() || !is_full(waiting.value)) {
+    if (has_room(waiting.value)) {
       combine(waiting.value, value);
     } else {
       waiting_.put(slot(start, waiting.count++),
