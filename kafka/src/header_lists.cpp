@@ -2,17 +2,65 @@
 
 #include <cstring>
 
-#include "quirks.hpp"
+#include "fulgur/kafka/common_headers.hpp"
 
 namespace fulgur::kafka {
 namespace {
 
-constexpr std::size_t max_spare_bytes = std::size_t{8} << 20;
-constexpr std::size_t longest_sample = std::size_t{8} << 10;
-constexpr int misfits_to_replace = 256;
+constexpr int usual_capacity = 16;
 
-HeadersPtr new_list(Headers headers) {
-  HeadersPtr list(rd_kafka_headers_new(16));
+/// The library's rd_kafka_header_t. The name follows it, and then a zero byte.
+struct HeaderInside {
+  std::size_t stored_size;
+  std::size_t value_size;
+  std::size_t name_size;
+  const void* value;
+};
+
+/// The library's rd_kafka_headers_t. It frees this and the array, but no header unless it has a function to.
+struct ListInside {
+  int capacity = 0;
+  int count = 0;
+  const HeaderInside** array = nullptr;
+  void (*free_header)(void*) = nullptr;
+  int flags = 0;
+  int preallocated_size = 0;
+  void* preallocated = nullptr;
+  std::size_t stored_size = 0;
+};
+
+std::size_t room_for(const Header& header) {
+  return sizeof(HeaderInside) + (header.name.size() | (alignof(HeaderInside) - 1)) + 1;
+}
+
+HeaderInside inside_of(const Header& header) {
+  return {stored_size(header), size_of(header.value), header.name.size(), pointer_to(header.value)};
+}
+
+ListInside inside_of(const rd_kafka_headers_t& list) {
+  ListInside inside;
+  std::memcpy(&inside, static_cast<const void*>(&list), sizeof inside);
+  return inside;
+}
+
+bool probe_layout() {
+  const Header sample{"name", "its value"};
+  const HeadersPtr made = copying_list(HeaderList().add(sample.name, sample.value).view());
+  const ListInside list = inside_of(*made);
+  if (list.capacity != usual_capacity || list.count != 1 || list.flags != 0 ||
+      list.stored_size != stored_size(sample))
+    return false;
+  const char* name = nullptr;
+  HeaderInside expected = inside_of(sample);
+  rd_kafka_header_get_all(made.get(), 0, &name, &expected.value, &expected.value_size);
+  return name == reinterpret_cast<const char*>(list.array[0] + 1) &&
+         std::memcmp(list.array[0], &expected, sizeof expected) == 0;
+}
+
+}  // namespace
+
+HeadersPtr copying_list(Headers headers) {
+  HeadersPtr list(rd_kafka_headers_new(usual_capacity));
   for (const auto& [name, bytes] : headers) {
     rd_kafka_header_add(list.get(), static_cast<const char*>(pointer_to(name)), std::ssize(name),
                         pointer_to(bytes), static_cast<ssize_t>(size_of(bytes)));
@@ -20,95 +68,55 @@ HeadersPtr new_list(Headers headers) {
   return list;
 }
 
-}  // namespace
+HeadersPtr borrowing_list(const Outgoing& record) {
+  const std::string_view all = record.headers;
+  const ListInside common = record.common ? inside_of(record.common->list()) : ListInside{};
+  const Headers before(record.common ? all.substr(0, record.common_at) : all);
+  const Headers after(
+      record.common ? all.substr(record.common_at + std::string_view(record.common->view()).size()) : "");
 
-HeadersPtr HeaderLists::make(Outgoing& record) {
-  record.header_shape = 0;
-  if (record.headers.empty()) return nullptr;
-  Shape* shape = shape_of(record.headers);
-  if (shape) record.header_shape = shape->id;
-  if (!shape || shape->spare.empty()) return new_list(record.headers);
-  spare_bytes_ -= shape->list_bytes;
-  return shape->reuse_for(record.headers);
-}
-
-void HeaderLists::give_back(const Outgoing& record, HeadersPtr list) {
-  Shape* shape = shapes_[record.header_shape % slots].get();
-  if (!shape || shape->id != record.header_shape) return;
-  if (spare_bytes_ + shape->list_bytes > max_spare_bytes) {
-    // They may be of shapes that no longer occur.
-    for (const auto& one : shapes_) {
-      if (one) one->spare.clear();
+  int count = common.count;
+  std::size_t size = sizeof(ListInside);
+  for (const Headers& part : {before, after}) {
+    for (const Header& header : part) {
+      ++count;
+      size += room_for(header);
     }
-    spare_bytes_ = 0;
   }
-  spare_bytes_ += shape->list_bytes;
-  shape->spare.push_back(std::move(list));
-}
+  char* const block = static_cast<char*>(rd_kafka_mem_malloc(nullptr, size));
+  auto* const array = static_cast<const HeaderInside**>(
+      rd_kafka_mem_malloc(nullptr, static_cast<std::size_t>(count) * sizeof(void*)));
 
-HeaderLists::Shape* HeaderLists::shape_of(Headers headers) {
-  const std::string_view encoded = headers;
-  if (encoded.size() > longest_sample) return nullptr;
-  const auto slot = static_cast<std::uint32_t>(encoded.size() % slots);
-  std::unique_ptr<Shape>& shape = shapes_[slot];
-  if (shape && (shape->fits(encoded) || shape->widen_to(headers))) {
-    shape->misfits_in_a_row = 0;
-    return shape.get();
-  }
-  if (shape && ++shape->misfits_in_a_row < misfits_to_replace) return nullptr;
-  // An id is never given twice, so a slot that has used up its own keeps its last shape.
-  const std::uint32_t last_id = shape ? shape->id : slot;
-  if (last_id > UINT32_MAX - slots) return nullptr;
-  if (shape) spare_bytes_ -= shape->spare.size() * shape->list_bytes;
-  const auto count = static_cast<std::size_t>(std::ranges::distance(headers));
-  shape = std::make_unique<Shape>(
-      Shape{last_id + slots, std::string(encoded), encoded.size() + 64 * (4 + count)});
-  return shape.get();
-}
-
-HeadersPtr HeaderLists::Shape::reuse_for(std::string_view encoded) {
-  HeadersPtr list = std::move(spare.front());
-  spare.pop_front();
-  // They have been away for a whole request, and have left the cache.
-  if (spare.size() > 2) quirks::will_overwrite_headers(*spare[1], *spare[2]);
-  for (const auto& [index, begin, size] : varying)
-    quirks::overwrite_header(*list, index, encoded.substr(begin, size));
-  return list;
-}
-
-bool HeaderLists::Shape::fits(std::string_view encoded) const {
-  if (encoded.size() != sample.size()) return false;
-  std::size_t from = 0;
-  const auto is_equal_until = [&](std::size_t end) {
-    return std::memcmp(encoded.data() + from, sample.data() + from, end - from) == 0;
+  char* room = block + sizeof(ListInside);
+  const HeaderInside** next = array;
+  std::size_t stored = common.stored_size;
+  const auto add = [&](Headers part) {
+    for (const Header& header : part) {
+      *next = new (room) HeaderInside(inside_of(header));
+      stored += (*next++)->stored_size;
+      char* name = room + sizeof(HeaderInside);
+      name[header.name.copy(name, header.name.size())] = '\0';
+      room += room_for(header);
+    }
   };
-  for (const Varying& one : varying) {
-    if (!is_equal_until(one.begin)) return false;
-    from = one.begin + one.size;
-  }
-  return is_equal_until(sample.size());
+  add(before);
+  next = std::copy_n(common.array, common.count, next);
+  add(after);
+  new (block) ListInside{.capacity = count, .count = count, .array = array, .stored_size = stored};
+  return HeadersPtr(reinterpret_cast<rd_kafka_headers_t*>(block));
 }
 
-bool HeaderLists::Shape::widen_to(Headers headers) {
-  if (std::string_view(headers).size() != sample.size()) return false;
-  std::vector<Varying> wider;
-  auto known = varying.begin();
-  Headers::Iterator other = headers.begin();
-  for (std::size_t index = 0; const auto& [name, bytes] : Headers(sample)) {
-    // While the lengths agree, the two end together.
-    const Bytes others = (*other).value;
-    if (name != (*other).name || bytes.has_value() != others.has_value() || size_of(bytes) != size_of(others))
-      return false;
-    if (known != varying.end() && known->index == index) {
-      wider.push_back(*known++);
-    } else if (bytes != others) {
-      wider.push_back({index, static_cast<std::size_t>(bytes->data() - sample.data()), bytes->size()});
-    }
-    ++other;
-    ++index;
-  }
-  varying = std::move(wider);
-  return true;
+CommonHeaders::CommonHeaders(Headers headers)
+    : encoded_(headers),
+      list_(
+          (has_usual_list_layout() ? borrowing_list({"", {}, {}, view()}) : copying_list(view())).release()) {
+}
+
+CommonHeaders::~CommonHeaders() { rd_kafka_headers_destroy(list_); }
+
+bool has_usual_list_layout() {
+  static const bool is_usual = probe_layout();
+  return is_usual;
 }
 
 }  // namespace fulgur::kafka

@@ -42,7 +42,8 @@ class RdProducer final : public Producer {
       : on_report_(std::move(on_report)),
         places_keys_(!connection.properties.contains("partitioner")),
         is_transactional_(!connection.transactional_id.empty()),
-        has_plugins_(connection.properties.contains("plugin.library.paths")),
+        // A plugin's interceptors may change a record's headers.
+        borrows_headers_(!connection.properties.contains("plugin.library.paths") && has_usual_list_layout()),
         handle_(RD_KAFKA_PRODUCER, with_callbacks(make_conf(properties_for(Role::producer, connection))),
                 connection, this),
         reports_(rd_kafka_queue_get_main(handle_.get()), std::move(wake)) {}
@@ -53,20 +54,18 @@ class RdProducer final : public Producer {
   }
 
   void send(std::vector<Outgoing*>& records) override {
-    // The cheap call takes many records of one topic, but no headers.
-    const std::chrono::milliseconds now =
-        std::chrono::floor<std::chrono::milliseconds>(std::chrono::system_clock::now().time_since_epoch());
     std::size_t kept = 0;
     std::size_t at = 0;
     while (at < records.size() && kept == 0) {
       const std::size_t first = at++;
       Topic& topic = topic_named(records[first]->topic);
-      // Before the library knows a topic, that call adds a partition -1 to the transaction, which fails it.
-      if (!records[first]->headers.empty() || (is_transactional_ && !topic.has_stored)) {
-        if (!send_one(topic, *records[first], now)) records[kept++] = records[first];
+      // The cheap call takes many records of one topic. But before the library knows the topic, that call
+      // adds a partition -1 to the transaction, which fails it.
+      if (goes_singly(*records[first]) || (is_transactional_ && !topic.has_stored)) {
+        if (!send_one(topic, *records[first])) records[kept++] = records[first];
         continue;
       }
-      while (at < records.size() && records[at]->headers.empty() &&
+      while (at < records.size() && !goes_singly(*records[at]) &&
              same(records[at]->topic, records[first]->topic))
         ++at;
       for (Outgoing* unsent : send_many(topic, std::span(records).subspan(first, at - first)))
@@ -133,19 +132,30 @@ class RdProducer final : public Producer {
     return (one.data() == other.data() && one.size() == other.size()) || one == other;
   }
 
-  static Conf with_callbacks(Conf conf) {
+  Conf with_callbacks(Conf conf) const {
     rd_kafka_conf_set_dr_msg_cb(conf.get(), [](rd_kafka_t*, const rd_kafka_message_t* message, void* opaque) {
       auto& self = Handle::owner_of<RdProducer>(opaque);
       --self.unreported_;
       if (self.new_topics_ > 0 && !message->err &&
           !std::exchange(self.topic_named(rd_kafka_topic_name(message->rkt)).has_stored, true))
         --self.new_topics_;
-      auto& record = *static_cast<Outgoing*>(message->_private);
-      if (HeadersPtr list = self.reuses_headers_ ? quirks::take_headers(*message) : nullptr)
-        self.header_lists_.give_back(record, std::move(list));
-      self.report(record, message->err);
+      self.report(*static_cast<Outgoing*>(message->_private), message->err);
     });
+    const auto on_new = [](rd_kafka_t* client, const rd_kafka_conf_t*, void*, char*, std::size_t) {
+      return rd_kafka_interceptor_add_on_send(client, "fulgur", add_headers, nullptr);
+    };
+    if (borrows_headers_) rd_kafka_conf_interceptor_add_on_new(conf.get(), "fulgur", on_new, nullptr);
     return conf;
+  }
+
+  /// The cheap call takes no headers, but shows each message to the interceptors before it queues it.
+  static rd_kafka_resp_err_t add_headers(rd_kafka_t* /*client*/, rd_kafka_message_t* message,
+                                         void* /*opaque*/) {
+    const auto& record = *static_cast<const Outgoing*>(message->_private);
+    if (rd_kafka_headers_t* given = nullptr;
+        !record.headers.empty() && rd_kafka_message_headers(message, &given) == RD_KAFKA_RESP_ERR__NOENT)
+      rd_kafka_message_set_headers(message, borrowing_list(record).release());
+    return RD_KAFKA_RESP_ERR_NO_ERROR;
   }
 
   void report(Outgoing& record, rd_kafka_resp_err_t error) {
@@ -179,15 +189,25 @@ class RdProducer final : public Producer {
     return *topic;
   }
 
-  /// Returns false if the queue is full. Given the time, the library does not read the clock for it.
-  bool send_one(Topic& topic, Outgoing& record, std::chrono::milliseconds now) {
-    HeadersPtr list = header_lists_.make(record);
-    if (list) reuses_headers_ = !has_plugins_;
+  /// The cheap call does not count headers against message.max.bytes, and leaks a message whose partition is
+  /// missing.
+  bool goes_singly(const Outgoing& record) const {
+    if (record.headers.empty()) return false;
+    return !borrows_headers_ || record.partition >= 0 ||
+           size_of(record.key) + size_of(record.value) + std::string_view(record.headers).size() + 128 >
+               max_record_bytes_;
+  }
+
+  /// Returns false if the queue is full.
+  bool send_one(Topic& topic, Outgoing& record) {
+    HeadersPtr list;
+    if (!record.headers.empty())
+      list = borrows_headers_ ? borrowing_list(record) : copying_list(record.headers);
     const auto error = rd_kafka_producev(
         handle_.get(), RD_KAFKA_V_RKT(topic.handle.get()), RD_KAFKA_V_PARTITION(record.partition),
         RD_KAFKA_V_KEY(pointer_to(record.key), size_of(record.key)),
         RD_KAFKA_V_VALUE(pointer_to(record.value), size_of(record.value)), RD_KAFKA_V_HEADERS(list.get()),
-        RD_KAFKA_V_TIMESTAMP(now.count()), RD_KAFKA_V_OPAQUE(&record), RD_KAFKA_V_END);
+        RD_KAFKA_V_OPAQUE(&record), RD_KAFKA_V_END);
     if (!error) static_cast<void>(list.release());  // the message has taken it over
     return accepted(record, error);
   }
@@ -258,7 +278,7 @@ class RdProducer final : public Producer {
       ++unreported_;
     } else if (error != RD_KAFKA_RESP_ERR__QUEUE_FULL) {
       report(record, error);
-    } else if (size_of(record.value) > queue_bytes()) {
+    } else if (size_of(record.value) > setting("queue.buffering.max.kbytes") * 1024) {
       // It is larger than the whole queue, and waiting would not help.
       report(record, RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE);
     } else {
@@ -267,30 +287,29 @@ class RdProducer final : public Producer {
     return true;
   }
 
-  std::size_t queue_bytes() const {
+  std::size_t setting(const char* name) const {
     std::array<char, 32> text{};
     std::size_t size = text.size();
-    rd_kafka_conf_get(rd_kafka_conf(handle_.get()), "queue.buffering.max.kbytes", text.data(), &size);
-    return std::stoul(text.data()) * 1024;
+    rd_kafka_conf_get(rd_kafka_conf(handle_.get()), name, text.data(), &size);
+    return std::stoul(text.data());
   }
 
   const OnReport on_report_;
   const bool places_keys_;
   const bool is_transactional_;
-  const bool has_plugins_;
-  /// From the first record that has some, unless a plugin's interceptors may change them.
-  bool reuses_headers_ = false;
+  const bool borrows_headers_;
+
   /// How many topics have yet to store a record.
   std::size_t new_topics_ = 0;
   std::size_t unreported_ = 0;
 
-  HeaderLists header_lists_;
   std::vector<rd_kafka_message_t> messages_;
   std::vector<std::int32_t> places_;
   std::vector<std::uint32_t> ends_;
   std::map<std::string, std::unique_ptr<Topic>, std::less<>> topics_;
   Handle handle_;
   WakingQueue reports_;
+  const std::size_t max_record_bytes_ = setting("message.max.bytes");
 };
 
 }  // namespace

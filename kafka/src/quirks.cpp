@@ -128,34 +128,6 @@ bool read_headers_in_place(const rd_kafka_message_t& message, HeaderList& list) 
   return left == 0 && bytes.empty();
 }
 
-void overwrite_header(rd_kafka_headers_t& list, std::size_t index, std::string_view bytes) {
-  // The library has no call for this. The value is its own copy, which it reads only when it writes a batch.
-  const char* name = nullptr;
-  const void* place = nullptr;
-  std::size_t size = 0;
-  rd_kafka_header_get_all(&list, index, &name, &place, &size);
-  bytes.copy(static_cast<char*>(const_cast<void*>(place)), size);
-}
-
-void will_overwrite_headers(const rd_kafka_headers_t& soon, const rd_kafka_headers_t& later) {
-  // A list begins with two counts and the address of its array. Were that to change, this would only be
-  // slower.
-  struct {
-    std::array<int, 2> counts;
-    const char* array;
-  } inside{};
-  std::memcpy(&inside, static_cast<const void*>(&soon), sizeof inside);
-  for (const int line : {0, 64, 112}) __builtin_prefetch(inside.array + line);
-  __builtin_prefetch(&later);
-}
-
-HeadersPtr take_headers(const rd_kafka_message_t& delivered) {
-  // The library destroys the message right after the report.
-  rd_kafka_headers_t* list = nullptr;
-  rd_kafka_message_detach_headers(const_cast<rd_kafka_message_t*>(&delivered), &list);
-  return HeadersPtr(list);
-}
-
 #if FULGUR_RDKAFKA_HAS_EPOCHS
 std::int32_t leader_epoch(const rd_kafka_message_t& message) {
   return rd_kafka_message_leader_epoch(&message);

@@ -51,13 +51,6 @@ bool surely_has_no_headers(const rd_kafka_message_t& message);
 /// each header. Returns false if it cannot; the library must then be asked.
 bool read_headers_in_place(const rd_kafka_message_t& message, HeaderList& list);
 
-/// Replaces the value of a header with another of the same size.
-void overwrite_header(rd_kafka_headers_t& list, std::size_t index, std::string_view bytes);
-/// Asks the cache for two lists, one of which has been given as `later` before.
-void will_overwrite_headers(const rd_kafka_headers_t& soon, const rd_kafka_headers_t& later);
-/// Takes the headers from a message in its delivery report, unless it has none.
-HeadersPtr take_headers(const rd_kafka_message_t& delivered);
-
 std::int32_t leader_epoch(const rd_kafka_message_t& message);
 std::int32_t leader_epoch(const rd_kafka_topic_partition_t& partition);
 void set_leader_epoch(rd_kafka_topic_partition_t& partition, std::int32_t epoch);

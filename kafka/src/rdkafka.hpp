@@ -4,6 +4,7 @@
 #include <librdkafka/rdkafka.h>
 
 #include <algorithm>
+#include <bit>
 #include <memory>
 #include <span>
 
@@ -43,6 +44,13 @@ inline void* pointer_to(Bytes bytes) {
 }
 
 inline std::size_t size_of(Bytes bytes) { return bytes ? bytes->size() : 0; }
+
+/// With the zigzag varint that tells it, in Kafka's record format.
+inline std::size_t with_length(std::size_t size) { return size + (std::bit_width(2 * size | 1) + 6) / 7; }
+
+inline std::size_t stored_size(const Header& header) {
+  return with_length(header.name.size()) + with_length(size_of(header.value));
+}
 
 inline Bytes bytes_at(const void* data, std::size_t size) {
   return data ? Bytes(std::in_place, static_cast<const char*>(data), size) : std::nullopt;

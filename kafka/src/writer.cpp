@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "fulgur/kafka/topics.hpp"
+#include "rdkafka.hpp"
 
 namespace fulgur::kafka {
 namespace {
@@ -10,8 +11,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr std::size_t max_undelivered_records = 50'000;
-/// Larger batches are no faster, and their requests take more memory.
-constexpr std::size_t usual_batch_bytes = std::size_t{512} << 10;
+
 constexpr Duration retry_delay = 250ms;
 
 }  // namespace
@@ -22,23 +22,21 @@ const char* flaw_in(const Outgoing& record) {
 }
 
 std::size_t stored_size(const Outgoing& record) {
-  // Lengths are zigzag varints.
-  const auto counted = [](std::size_t size) { return size + (std::bit_width(2 * size | 1) + 6) / 7; };
   std::size_t headers = 0;
-  std::size_t body = 3 + counted(record.key.value_or("").size()) + counted(record.value.value_or("").size());
+  std::size_t body = 3 + with_length(size_of(record.key)) + with_length(size_of(record.value));
   for (const Header& header : record.headers) {
-    body += counted(header.name.size()) + counted(header.value.value_or("").size());
+    body += stored_size(header);
     ++headers;
   }
   constexpr std::size_t batch_header = 61;
-  return batch_header + counted(body + counted(headers) - headers);
+  return batch_header + with_length(body + with_length(headers) - headers);
 }
 
 Writer::Writer(Connection connection, const Properties& topic_config, Options options, TaskContext& context)
     : options_(options), context_(context) {
   // The library does not split a batch that the broker finds too large.
   const std::size_t batch_bytes =
-      std::min(usual_batch_bytes, size_limit_of(topic_config).value_or(usual_batch_bytes));
+      std::min(options.batch_bytes, size_limit_of(topic_config).value_or(options.batch_bytes));
   connection.properties.try_emplace("batch.size", std::to_string(std::max<std::size_t>(batch_bytes, 1)));
   batched_.connection = single_.connection = connection;
   single_.connection.properties["batch.num.messages"] = "1";

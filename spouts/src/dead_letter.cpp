@@ -2,7 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <forward_list>
+
 #include "fulgur/detail/lookahead.hpp"
+#include "fulgur/kafka/common_headers.hpp"
 
 namespace fulgur::kafka {
 namespace {
@@ -10,6 +13,7 @@ namespace {
 constexpr std::size_t longest_reason = 4096;
 constexpr std::size_t short_reason = 128;
 constexpr std::size_t usual_block_bytes = 60'000;
+constexpr std::size_t recent_accounts = 12;
 
 constexpr std::string_view topic_header = "__connect.errors.topic";
 constexpr std::string_view reason_header = "__connect.errors.exception.message";
@@ -38,36 +42,81 @@ std::string trace_of(const Failure& failure) {
   return to_string(shorter);
 }
 
-// Flattened, so that copying each name is a few moves.
-[[gnu::flatten]] void add_context(HeaderList& list, const DeadLetter::Sender& sender, const Record& record,
-                                  const Failure& failure, Timestamp failed_at) {
-  const auto add_number = [&](std::string_view name, std::int64_t number) {
-    const fmt::format_int digits(number);
-    list.add(name, std::string_view(digits.data(), digits.size()));
-  };
-  if (record.partition >= 0) {
-    list.add(topic_header, record.topic);
-    add_number("__connect.errors.partition", record.partition);
-    add_number("__connect.errors.offset", record.offset);
-  }
-  list.add("__connect.errors.connector.name", sender.topology);
-  add_number("__connect.errors.task.id", failure.task);
-  list.add("__connect.errors.stage", failure.stage);
-  list.add("__connect.errors.class.name", failure.component);
-  list.add("__connect.errors.exception.class.name", cut(exception_of(failure), 256));
-  list.add(reason_header, cut(failure.reason, longest_reason));
-  list.add(trace_header, trace_of(failure));
-  add_number("__fulgur.errors.version", 1);
-  add_number("__fulgur.errors.attempts", failure.attempts);
-  add_number("__fulgur.errors.time", epoch_ms(failed_at));
-  list.add("__fulgur.errors.group", sender.group);
-  if (record.timestamp) add_number("__fulgur.errors.record.timestamp", epoch_ms(*record.timestamp));
+void add_number(HeaderList& list, std::string_view name, std::int64_t number) {
+  const fmt::format_int digits(number);
+  list.add(name, std::string_view(digits.data(), digits.size()));
 }
 
 }  // namespace
 
-DeadLetter::DeadLetter(Sender& sender, const Record& record, const Failure& failure, Timestamp failed_at)
+/// The headers that say what went wrong and when. In a flood they are the same for many letters.
+struct DeadLetter::Account {
+  Account(Sender& sender, const Failure& of_failure, std::int64_t of_time)
+      : failure(of_failure), time(of_time), headers(write(sender)) {}
+
+  Headers write(Sender& sender) const {
+    HeaderList& list = sender.scratch;
+    list.clear();
+    list.add("__connect.errors.connector.name", sender.topology);
+    add_number(list, "__connect.errors.task.id", failure.task);
+    list.add("__connect.errors.stage", failure.stage);
+    list.add("__connect.errors.class.name", failure.component);
+    list.add("__connect.errors.exception.class.name", cut(exception_of(failure), 256));
+    list.add(reason_header, cut(failure.reason, longest_reason));
+    list.add(trace_header, trace_of(failure));
+    add_number(list, "__fulgur.errors.version", 1);
+    add_number(list, "__fulgur.errors.attempts", failure.attempts);
+    add_number(list, "__fulgur.errors.time", time);
+    list.add("__fulgur.errors.group", sender.group);
+    return list.view();
+  }
+
+  const Failure failure;
+  const std::int64_t time;
+  const CommonHeaders headers;
+};
+
+struct DeadLetter::Block {
+  explicit Block(std::size_t size)
+      : bytes(std::make_unique_for_overwrite<char[]>(size)), room(bytes.get(), size) {}
+
+  const CommonHeaders& headers_for(Sender& sender, const Failure& failure, std::int64_t time) {
+    std::size_t looks = 0;
+    for (const Account& account : accounts) {
+      if (account.time != time || ++looks > recent_accounts) break;
+      if (account.failure == failure) return account.headers;
+    }
+    return accounts.emplace_front(sender, failure, time).headers;
+  }
+
+  std::string_view keep(std::string_view text) {
+    const std::string_view kept(room.data(), text.copy(room.data(), text.size()));
+    room = room.subspan(kept.size());
+    return kept;
+  }
+
+  const std::unique_ptr<char[]> bytes;
+  std::span<char> room;
+  /// Newest first.
+  std::forward_list<Account> accounts;
+};
+
+// Flattened, so that copying each name is a few moves.
+[[gnu::flatten]] DeadLetter::DeadLetter(Sender& sender, const Record& record, const Failure& failure,
+                                        Timestamp failed_at)
     : offset_(record.offset), partition_(record.partition), adds_context_(sender.adds_context) {
+  // Enough for the names, the numbers and what is cut short.
+  constexpr std::size_t fixed_bytes = 1200;
+  const std::size_t most = record.key.value_or("").size() + record.value.value_or("").size() +
+                           std::string_view(record.headers).size() + record.topic.size() +
+                           sender.topology.size() + sender.group.size() + failure.stage.size() +
+                           2 * (failure.component.size() + failure.reason.size()) + fixed_bytes;
+  if (!sender.block || sender.block->room.size() < most)
+    sender.block = std::make_shared<Block>(std::max(most, usual_block_bytes));
+  // A large one must not stay for good.
+  block_ = most > usual_block_bytes ? std::move(sender.block) : sender.block;
+  failure_headers_ = &block_->headers_for(sender, failure, epoch_ms(failed_at));
+
   HeaderList& list = sender.scratch;
   list.clear();
   for (const Header& header : record.headers) {
@@ -76,28 +125,23 @@ DeadLetter::DeadLetter(Sender& sender, const Record& record, const Failure& fail
         header.name.starts_with("__connect.errors.") || header.name.starts_with("__fulgur.errors.");
     if (!is_context || !adds_context_) list.add(header.name, header.value);
   }
-  own_bytes_ = std::string_view(list).size();
-  add_context(list, sender, record, failure, failed_at);
-
-  const std::size_t size =
-      record.key.value_or("").size() + record.value.value_or("").size() + std::string_view(list).size();
-  if (size > sender.room.size()) {
-    const std::size_t block_size = std::max(size, usual_block_bytes);
-    sender.block = std::make_shared_for_overwrite<char[]>(block_size);
-    sender.room = {sender.block.get(), block_size};
+  own_bytes_ = static_cast<std::uint32_t>(std::string_view(list).size());
+  if (record.partition >= 0) {
+    list.add(topic_header, record.topic);
+    add_number(list, "__connect.errors.partition", record.partition);
+    add_number(list, "__connect.errors.offset", record.offset);
   }
-  block_ = sender.block;
-  fulgur::detail::will_write_behind(sender.room.data(), size);
-  const auto keep = [&room = sender.room](std::string_view bytes) {
-    const std::string_view kept(room.data(), bytes.copy(room.data(), bytes.size()));
-    room = room.subspan(kept.size());
-    return kept;
-  };
-  if (record.key) key_ = keep(*record.key);
-  if (record.value) value_ = keep(*record.value);
-  headers_ = keep(list);
-  // A large one must not stay for good.
-  if (sender.room.empty()) sender.block.reset();
+  failure_at_ = static_cast<std::uint32_t>(std::string_view(list).size());
+  if (record.timestamp) add_number(list, "__fulgur.errors.record.timestamp", epoch_ms(*record.timestamp));
+
+  const char* start = block_->room.data();
+  if (record.key) key_ = block_->keep(*record.key);
+  if (record.value) value_ = block_->keep(*record.value);
+  const char* first = block_->keep(std::string_view(list).substr(0, failure_at_)).data();
+  block_->keep(failure_headers_->view());
+  block_->keep(std::string_view(list).substr(failure_at_));
+  headers_ = {first, block_->room.data()};
+  fulgur::detail::will_write_behind(start, static_cast<std::size_t>(block_->room.data() - start));
 }
 
 void DeadLetter::cut_down() {
@@ -115,7 +159,8 @@ void DeadLetter::cut_down() {
 Outgoing DeadLetter::to(std::string_view dead_letter_topic) const {
   if (form_ == Form::coordinates) return {dead_letter_topic, std::nullopt, std::nullopt, shortened_->view()};
   if (form_ == Form::no_context || !adds_context_) return {dead_letter_topic, key_, value_, own_headers()};
-  return {dead_letter_topic, key_, value_, form_ == Form::whole ? Headers(headers_) : shortened_->view()};
+  if (form_ == Form::short_context) return {dead_letter_topic, key_, value_, shortened_->view()};
+  return {dead_letter_topic, key_, value_, Headers(headers_), -1, failure_at_, failure_headers_};
 }
 
 std::string DeadLetter::story() const {

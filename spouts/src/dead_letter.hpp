@@ -15,6 +15,9 @@ class DeadLetter {
   /// What it holds, as it is cut down to fit.
   enum class Form : std::uint8_t { whole, short_context, no_context, coordinates };
 
+  /// Letters come and go in order, so neighbours share their memory, and the headers that tell of a failure.
+  struct Block;
+
   /// What the letters of one spout task share.
   struct Sender {
     std::string topology;
@@ -22,9 +25,8 @@ class DeadLetter {
     /// Whether the error headers are written, in place of any that the record had.
     bool adds_context;
     HeaderList scratch{};
-    /// Letters come and go in order, so neighbours share their memory. This is the newest, and its room.
-    std::shared_ptr<char[]> block{};
-    std::span<char> room{};
+    /// The newest.
+    std::shared_ptr<Block> block{};
   };
 
   /// A record whose partition is below 0 was not consumed, and has no coordinates.
@@ -41,15 +43,19 @@ class DeadLetter {
   std::string story() const;
 
  private:
+  struct Account;
   Headers own_headers() const { return Headers(headers_.substr(0, own_bytes_)); }
   Headers context() const { return Headers(headers_.substr(own_bytes_)); }
 
-  std::shared_ptr<char[]> block_;
+  std::shared_ptr<Block> block_;
   Bytes key_;
   Bytes value_;
   /// The record's own, and then the context.
   std::string_view headers_;
-  std::size_t own_bytes_ = 0;
+  std::uint32_t own_bytes_ = 0;
+  /// Where the headers of the failure begin.
+  std::uint32_t failure_at_ = 0;
+  const CommonHeaders* failure_headers_ = nullptr;
   /// For the forms with a short context.
   std::unique_ptr<HeaderList> shortened_;
   std::int64_t offset_;

@@ -17,6 +17,9 @@ constexpr std::size_t letters_per_write = 64;
 /// Their many headers take several times this much memory in librdkafka.
 constexpr std::size_t max_undelivered_bytes = std::size_t{4} << 20;
 
+/// librdkafka's idempotent producer awaits each answer before it makes the partition's next batch.
+constexpr std::size_t batch_bytes = 1'000'000;
+
 }  // namespace
 
 DeadLetters::DeadLetters(const SpoutConfig& config, const Properties& topic_config,
@@ -42,7 +45,8 @@ DeadLetters::DeadLetters(const SpoutConfig& config, const Properties& topic_conf
                   Writer::Options{.waits_for_topic = true,
                                   .squeezes = true,
                                   .trusts_headers = true,
-                                  .max_undelivered_bytes = max_undelivered_bytes},
+                                  .max_undelivered_bytes = max_undelivered_bytes,
+                                  .batch_bytes = batch_bytes},
                   context);
 }
 

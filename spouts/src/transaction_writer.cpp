@@ -55,6 +55,7 @@ void TransactionWriter::add_copies(std::size_t count, const Describe& describe) 
     if (record.key) record.key = copy(*record.key);
     if (record.value) record.value = copy(*record.value);
     record.headers = Headers(copy(record.headers));
+    record.common = nullptr;
   }
   add(count, size + count * sizeof(Outgoing),
       [copies](std::size_t index, Outgoing& record) { record = copies->records[index]; });

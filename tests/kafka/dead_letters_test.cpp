@@ -66,6 +66,28 @@ __fulgur.errors.record.timestamp={}
   CHECK(broker().committed(spout.group, input).at(7) == 1);
 }
 
+TEST_CASE("in a flood, each dead letter tells of its own failure") {
+  const int reasons = GENERATE(3, 40);
+  const auto reason_for = [reasons](std::int64_t at) {
+    return fmt::format("flaw {:02}{}", at % reasons, std::string(at % 500 == 0 ? 4000 : 0, '!'));
+  };
+  Records records = numbers(5000);
+  for (std::size_t at = 0; at < records.size(); at += 7) records[at].headers.add("own", std::to_string(at));
+  const KafkaSpoutOptions spout = with_dead_letters(broker().topic_with(records));
+  run_to_end(spout,
+             {.step = [&](const Tuple& in, Collector& out) { out.reject(reason_for(in[kafka::offset])); }});
+
+  const Records letters = broker().read(spout.dead_letter_topic);
+  REQUIRE(sorted(numbers_in(letters)) == range(0, 5000));
+  for (const OwnedRecord& letter : letters) {
+    const std::int64_t at = std::stoll(*letter.value);
+    const bool is_its_own = header_of(letter, "__connect.errors.offset") == *letter.value &&
+                            header_of(letter, "__connect.errors.exception.message") == reason_for(at) &&
+                            letter.headers.view().last("own") == (at % 7 == 0 ? letter.value : std::nullopt);
+    if (!is_its_own) FAIL(content_of(letter));
+  }
+}
+
 TEST_CASE("a dead letter is the record byte for byte") {
   const auto headers = kafka::HeaderList().add("a", std::nullopt).add("a", "").add("b", noise(100));
   const Records records{{},

@@ -1,6 +1,7 @@
 // Pins what fulgur assumes of librdkafka beyond its manual.
 #include <fstream>
 
+#include "../../kafka/src/header_lists.hpp"
 #include "../../kafka/src/quirks.hpp"
 #include "kafka/support/run.hpp"
 
@@ -113,6 +114,19 @@ TEST_CASE("the shortcut for records without headers agrees with the library") {
           records[at % records.size()].headers.view().empty());
   }
   rd_kafka_consume_stop(handle.get(), 0);
+}
+
+TEST_CASE("the library takes a list of borrowed headers for one of its own") {
+  REQUIRE(kafka::has_usual_list_layout());
+  const auto headers = kafka::HeaderList().add("8 bytes.", "value").add("", "").add("null", std::nullopt);
+  const kafka::HeadersPtr list = kafka::borrowing_list({"topic", {}, {}, headers.view()});
+
+  kafka::HeaderList read;
+  const char* name = nullptr;
+  const void* bytes = nullptr;
+  for (std::size_t at = 0, size = 0; !rd_kafka_header_get_all(list.get(), at, &name, &bytes, &size); ++at)
+    read.add(name, kafka::bytes_at(bytes, size));
+  CHECK(std::string_view(read) == std::string_view(headers));
 }
 
 TEST_CASE("corrupt data stops the topology, and is never committed past") {

@@ -130,23 +130,17 @@ TEST_CASE("a full producer queue is backpressure: no attempt is used, and the or
         range(0, 3000));
 }
 
-TEST_CASE("records whose headers are much alike each keep their own") {
-  // Each record is one of these, with some letters changed. The last three take as many bytes as the second.
-  using List = std::vector<std::pair<std::string, std::optional<std::string>>>;
-  const std::vector<List> kinds{{{"trace", "aaaaaaaa"}, {"", ""}, {"trace", std::nullopt}},
-                                {{"ab", "aa"}, {"c", "aa"}, {"d", std::nullopt}},
-                                {{"ab", "aa"}, {"c", "aa"}, {"d", ""}},
-                                {{"ab", "a"}, {"c", "aaa"}, {"d", std::nullopt}},
-                                {{"ab", "aa"}, {"e", "aa"}, {"d", std::nullopt}}};
+TEST_CASE("headers of any count and length are written as they are") {
   std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): a failure must repeat
-  Records records = numbers(12'000);
-  for (std::size_t number = 0; OwnedRecord & record : records) {
-    // Runs that are long enough to displace another kind, and then a mix.
-    const std::size_t kind = number < 8000 ? number / 800 : random();
-    ++number;
-    for (auto [name, bytes] : kinds[kind % kinds.size()]) {
-      if (bytes && !bytes->empty() && random() % 50 == 0) (*bytes)[random() % bytes->size()] = 'z';
-      record.headers.add(name, bytes);
+  // Around the steps of alignment, and of a varint's size.
+  constexpr std::array<std::size_t, 9> sizes{0, 1, 7, 8, 9, 63, 64, 65, 8192};
+  const auto any_size = [&] { return sizes.at(random() % (sizes.size() - (random() % 20 == 0 ? 0 : 1))); };
+  Records records = numbers(3000);
+  for (OwnedRecord& record : records) {
+    for (std::size_t left = random() % 100 == 0 ? 70 : random() % 4; left > 0; --left) {
+      const std::string name(any_size(), static_cast<char>('a' + random() % 26));
+      random() % 5 == 0 ? record.headers.add(name, std::nullopt)
+                        : record.headers.add(name, noise(any_size()));
     }
   }
   KafkaBoltOptions output = writing(broker().create_topic());
@@ -160,6 +154,20 @@ TEST_CASE("records whose headers are much alike each keep their own") {
     if (content_of(written[at]) != content_of(records[at]))
       FAIL(content_of(written[at]) << " is not " << content_of(records[at]));
   }
+}
+
+TEST_CASE("headers count against message.max.bytes") {
+  Records records = numbers(3);
+  records[1].headers.add("large", std::string(3000, 'x'));
+  records[2].headers.add("small", "x");
+  KafkaSpoutOptions spout = reading_all(broker().topic_with(records));
+  spout.dead_letter_topic = unique("dead");
+  KafkaBoltOptions output = writing(broker().create_topic());
+  output.properties["message.max.bytes"] = "2000";
+  run_to_end(spout, {.output = output});
+
+  CHECK(sorted(numbers_in(broker().read(output.topic))) == Offsets{0, 2});
+  CHECK(numbers_in(broker().read(spout.dead_letter_topic)) == Offsets{1});
 }
 
 TEST_CASE("every key lands on the partition that Java's producer picks") {

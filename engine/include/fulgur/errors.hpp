@@ -44,6 +44,8 @@ struct Failure {
   std::string stage;
   /// How many times the record was tried.
   int attempts = 0;
+
+  bool operator==(const Failure&) const = default;
 };
 
 /// Such as `rejected by "validate" on attempt 1: the amount is missing`.

@@ -103,6 +103,8 @@ class Consumer {
   virtual void close(Duration timeout) = 0;
 };
 
+class CommonHeaders;
+
 /// A record to be written. It and its bytes must stay where they are until its report.
 struct Outgoing {
   std::string_view topic;
@@ -111,8 +113,9 @@ struct Outgoing {
   Headers headers;
   /// -1 lets the key choose, as Java's producer does.
   std::int32_t partition = -1;
-  /// The producer's own note.
-  std::uint32_t header_shape = 0;
+  /// A hint that saves time: `headers` holds these, from that byte on.
+  std::uint32_t common_at = 0;
+  const CommonHeaders* common = nullptr;
 };
 
 /// Why a record was not stored.

@@ -33,6 +33,9 @@ class Writer {
     /// They are all from a HeaderList, and none from a tuple's field.
     bool trusts_headers = false;
     std::size_t max_undelivered_bytes = std::size_t{16} << 20;
+    /// Before compression. For most records larger batches are no faster, and their requests take more
+    /// memory.
+    std::size_t batch_bytes = std::size_t{512} << 10;
   };
 
   /// `topic_config`, if known, keeps batches within the topic's size limit.
