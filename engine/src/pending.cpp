@@ -37,7 +37,7 @@ void Pending::remove(Root& root) {
 }
 
 std::optional<TimePoint> Pending::schedule_replay(Root& root, bool uses_attempt, TimePoint now) {
-  TimePoint due = now;
+  TimePoint due = at_once;
   if (uses_attempt) {
     if (!root.first_failure) root.first_failure = now;
     const TimePoint last_chance =

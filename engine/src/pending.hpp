@@ -13,6 +13,8 @@ namespace fulgur::detail {
 /// Threads: only that task.
 class Pending {
  public:
+  /// When a replay without a backoff is due. The earliest time of all is left for take_due_after().
+  static constexpr TimePoint at_once = TimePoint::min() + Duration(1);
   Pending(const RetryPolicy& retry, std::uint64_t seed) : retry_(retry), random_(seed) {}
 
   void add(Cohort& cohort);

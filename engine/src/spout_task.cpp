@@ -70,10 +70,8 @@ bool SpoutTask::turn(TimePoint until) {
 void SpoutTask::end_turn(TimePoint now) {
   release_staged(now);
   follow_drain();
-  // Jitter gives each replay a time of its own, but one timer for each would cost more than the replay.
-  const Duration grain = component().spout.retry.initial_backoff / 20;
   if (const auto due = pending_.next_due())
-    turn_at(*due <= now ? now : std::max(*due, last_replay_ + grain), now);
+    turn_at(*due == Pending::at_once ? now : std::max({*due, next_replays_, now}), now);
   const auto [records, bytes] = load();
   meter().pending_records.set(records);
   meter().pending_bytes.set(bytes);
@@ -174,13 +172,15 @@ void SpoutTask::replay_due(TimePoint now) {
   // A replay that a stop cannot wait for is left to the next run.
   const auto cut_off = supervisor().giving_in() ? TimePoint::min() : supervisor().stop_deadline();
   while (Root* root = cut_off ? pending_.take_due_after(*cut_off) : nullptr) abandon(*root);
-  while (Root* root = pending_.take_due(now)) {
+  const TimePoint due_by = now >= next_replays_ ? now : Pending::at_once;
+  while (Root* root = pending_.take_due(due_by)) {
     if (!wanted(root->id)) {
       abandon(*root);
       continue;
     }
     replayed_ += 1;
-    last_replay_ = now;
+    // Jitter gives each replay a time of its own, but one by one they would cost several times as much.
+    if (due_by == now) next_replays_ = now + component().spout.retry.initial_backoff / 20;
     root->verdict.reset();
     root->open.store(1, std::memory_order_relaxed);
     if (root->alone) root->retained->send_rows_alone();

@@ -86,7 +86,8 @@ class SpoutTask : public Task {
   Appetite appetite_;
   RecentCount outcomes_;
   Duration idle_backoff_{};
-  TimePoint last_replay_;
+  /// Replays that have a backoff go no sooner.
+  TimePoint next_replays_;
   LogThrottle replay_notices_;
   bool listening_ = false;
   bool active_ = false;
