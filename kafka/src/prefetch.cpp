@@ -103,6 +103,7 @@ void Prefetch::read(Consumer::Reader& reader) {
 }
 
 bool Prefetch::hand_over(rd_kafka_message_t& message, Consumer::Reader& reader) {
+  stride_.will_write_behind(&message);
   waker_.note(message);
   if (message.err) [[unlikely]] {
     hand_over_event(message, reader);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "fulgur/detail/lookahead.hpp"
 #include "handle.hpp"
 #include "quirks.hpp"
 #include "turns.hpp"
@@ -43,6 +44,7 @@ class Prefetch {
   std::map<TopicPartition, Queue> partition_queues_;
   Turns turns_;
   HeaderList headers_;
+  fulgur::detail::Stride stride_;
   const rd_kafka_topic_t* last_topic_ = nullptr;
   std::string_view last_topic_name_;
   LogThrottle notices_;

@@ -1,6 +1,7 @@
 #include <atomic>
 #include <numeric>
 
+#include "fulgur/detail/lookahead.hpp"
 #include "handle.hpp"
 #include "header_lists.hpp"
 #include "quirks.hpp"
@@ -132,25 +133,26 @@ class RdProducer final : public Producer {
     return (one.data() == other.data() && one.size() == other.size()) || one == other;
   }
 
-  Conf with_callbacks(Conf conf) const {
+  Conf with_callbacks(Conf conf) {
     rd_kafka_conf_set_dr_msg_cb(conf.get(), [](rd_kafka_t*, const rd_kafka_message_t* message, void* opaque) {
       auto& self = Handle::owner_of<RdProducer>(opaque);
       --self.unreported_;
+      self.reported_.will_write_behind(message);
       if (self.new_topics_ > 0 && !message->err &&
           !std::exchange(self.topic_named(rd_kafka_topic_name(message->rkt)).has_stored, true))
         --self.new_topics_;
       self.report(*static_cast<Outgoing*>(message->_private), message->err);
     });
-    const auto on_new = [](rd_kafka_t* client, const rd_kafka_conf_t*, void*, char*, std::size_t) {
-      return rd_kafka_interceptor_add_on_send(client, "fulgur", add_headers, nullptr);
+    const auto on_new = [](rd_kafka_t* client, const rd_kafka_conf_t*, void* self, char*, std::size_t) {
+      return rd_kafka_interceptor_add_on_send(client, "fulgur", on_send, self);
     };
-    if (borrows_headers_) rd_kafka_conf_interceptor_add_on_new(conf.get(), "fulgur", on_new, nullptr);
+    if (borrows_headers_) rd_kafka_conf_interceptor_add_on_new(conf.get(), "fulgur", on_new, this);
     return conf;
   }
 
   /// The cheap call takes no headers, but shows each message to the interceptors before it queues it.
-  static rd_kafka_resp_err_t add_headers(rd_kafka_t* /*client*/, rd_kafka_message_t* message,
-                                         void* /*opaque*/) {
+  static rd_kafka_resp_err_t on_send(rd_kafka_t* /*client*/, rd_kafka_message_t* message, void* self) {
+    static_cast<RdProducer*>(self)->sent_.will_write_behind(message);
     const auto& record = *static_cast<const Outgoing*>(message->_private);
     if (rd_kafka_headers_t* given = nullptr;
         !record.headers.empty() && rd_kafka_message_headers(message, &given) == RD_KAFKA_RESP_ERR__NOENT)
@@ -302,6 +304,8 @@ class RdProducer final : public Producer {
   /// How many topics have yet to store a record.
   std::size_t new_topics_ = 0;
   std::size_t unreported_ = 0;
+  fulgur::detail::Stride sent_;
+  fulgur::detail::Stride reported_;
 
   std::vector<rd_kafka_message_t> messages_;
   std::vector<std::int32_t> places_;

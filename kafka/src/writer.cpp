@@ -61,7 +61,7 @@ Writer::Shipment& Writer::begin_shipment(std::size_t count, OnDone on_done) {
   Shipment& shipment = spare_.front();
   if (shipment.items.capacity() > 4 * count + 64) shipment.items = std::vector<Item>();
   shipment.items.clear();
-  shipment.items.resize(count);
+  shipment.items.reserve(count);
   shipment.unreported = count;
   shipment.bytes = 0;
   shipment.refusals.clear();

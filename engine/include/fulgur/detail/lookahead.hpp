@@ -31,4 +31,23 @@ inline void will_read_behind(const void* place) {
   __builtin_prefetch(std::bit_cast<const void*>(std::bit_cast<std::uintptr_t>(place) + lookahead_bytes));
 }
 
+/// For small objects that a library allocates one by one. They mostly lie at even steps, upwards or
+/// downwards.
+class Stride {
+ public:
+  /// Given the one that is being written now.
+  void will_write_behind(const void* object) {
+    constexpr std::uintptr_t objects_ahead = 6;
+    const auto address = std::bit_cast<std::uintptr_t>(object);
+    const std::uintptr_t step = address - last_;
+    const std::uintptr_t size = address > last_ ? step : last_ - address;
+    last_ = address;
+    if (size > lookahead_bytes / 2) return;
+    for (std::size_t at = 0; at < size; at += cache_line) will_write(address + objects_ahead * step + at);
+  }
+
+ private:
+  std::uintptr_t last_ = 0;
+};
+
 }  // namespace fulgur::detail

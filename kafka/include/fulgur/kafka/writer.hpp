@@ -3,6 +3,7 @@
 #include <list>
 
 #include "fulgur/context.hpp"
+#include "fulgur/detail/lookahead.hpp"
 #include "fulgur/kafka/client.hpp"
 
 namespace fulgur::kafka {
@@ -48,7 +49,11 @@ class Writer {
   template <class Describe>
   void write(std::size_t count, const Describe& describe, OnDone on_done) {
     Shipment& shipment = begin_shipment(count, std::move(on_done));
-    for (std::size_t index = 0; index < count; ++index) describe(index, shipment.items[index]);
+    for (std::size_t index = 0; index < count; ++index) {
+      Item& item = shipment.items.emplace_back();
+      fulgur::detail::will_write_behind(&item, sizeof item);
+      describe(index, item);
+    }
     ship(shipment);
   }
 
