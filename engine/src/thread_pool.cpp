@@ -18,6 +18,9 @@ constexpr Duration usual_turn = 500us;
 constexpr Duration blocking_turn = 20ms;
 constexpr Duration stuck_after = 1500us;
 constexpr Duration spin_for = 10us;
+/// With less work than this, a second thread only drags the tasks' data to its core.
+constexpr Duration worth_waking_for = 15us;
+constexpr Duration pause_after_vain_waking = 250us;
 /// How many tasks in a row may overtake the queue because they were just fed.
 constexpr int longest_chain = 4;
 constexpr int trusted_turns = 3;
@@ -152,6 +155,8 @@ Runnable* ThreadPool::spin(Worker& worker) {
 }
 
 void ThreadPool::park(Worker& worker) {
+  if (const TimePoint now = runtime_.now(); now - worker.woke_at < worth_waking_for && awake_ > 1)
+    next_helper_at_.store(now + pause_after_vain_waking, std::memory_order_relaxed);
   std::unique_lock lock(mutex_);
   if (--awake_ < workers_ && !queue_.empty()) {
     ++awake_;
@@ -160,11 +165,14 @@ void ThreadPool::park(Worker& worker) {
   parked_.push_back(&worker);
   worker.is_parked = true;
   worker.wake_up.wait(lock, [&] { return !worker.is_parked || stopping_; });
+  worker.woke_at = runtime_.now();
 }
 
 void ThreadPool::find_thread_for_queued(unsigned preferred) {
   if (queue_.empty() || spinning_) return;
-  if (awake_ < workers_) return wake_one(preferred);
+  const int awake = awake_;
+  if (awake <= 0 || (awake < workers_ && runtime_.now() >= next_helper_at_.load(std::memory_order_relaxed)))
+    return wake_one(preferred);
   if (!watching_ && !watching_.exchange(true)) watch_after(1ms);
 }
 

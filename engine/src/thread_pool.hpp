@@ -1,6 +1,6 @@
 // Threads: any thread may call schedule().
 // Invariant: `awake_` counts the threads that are neither parked nor blocked in a task. Threads are woken
-// while it is below `workers_`, and park while it is above.
+// while it is below `workers_`, and park while it is above. Only waking a second one may be put off.
 // No wake-up is lost: schedule() fills `queue_` and then reads `awake_` and `spinning_`; a worker lowers
 // those and then looks at `queue_`. All are seq_cst, so one of the two sees the other.
 #pragma once
@@ -42,6 +42,7 @@ class ThreadPool {
     /// The task that this thread has yet to notify, and when.
     Runnable* napping = nullptr;
     TimePoint nap_end;
+    TimePoint woke_at;
     unsigned pops = 0;
     /// `mutex_` guards these two.
     std::condition_variable wake_up;
@@ -71,6 +72,8 @@ class ThreadPool {
   /// Only the worker that has set `spinning_` uses these two.
   int vain_spins_ = 0;
   int spins_to_skip_ = 0;
+  /// Until then no thread is woken while another is awake.
+  std::atomic<TimePoint> next_helper_at_{};
   std::atomic<bool> watching_ = false;
   std::atomic<bool> stopping_ = false;
 
