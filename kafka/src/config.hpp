@@ -10,4 +10,14 @@ enum class Role : std::uint8_t { admin, consumer, producer };
 Properties properties_for(Role role, const Connection& connection);
 Conf make_conf(const Properties& properties);
 
+/// A consumer's prefetch queue is full at either of these.
+struct QueueLimits {
+  explicit QueueLimits(const Properties& properties)
+      : records(std::stoul(properties.at("queued.min.messages"))),
+        bytes(std::stoul(properties.at("queued.max.messages.kbytes")) * 1024) {}
+
+  std::size_t records;
+  std::size_t bytes;
+};
+
 }  // namespace fulgur::kafka

@@ -4,6 +4,8 @@
 #include <boost/endian/conversion.hpp>
 #include <cstring>
 
+#include "config.hpp"
+
 #define FULGUR_RDKAFKA_HAS_EPOCHS (RD_KAFKA_VERSION >= 0x020100ff)
 
 namespace fulgur::kafka::quirks {
@@ -53,8 +55,8 @@ FetchWaker::FetchWaker(rd_kafka_t* consumer, const Properties& properties)
     : consumer_(consumer),
       username_(value_of(properties, "sasl.username")),
       password_(value_of(properties, "sasl.password")),
-      many_messages_(std::stoul(properties.at("queued.min.messages")) / 16),
-      many_bytes_(std::stoul(properties.at("queued.max.messages.kbytes")) * 1024 / 16) {}
+      many_messages_(QueueLimits(properties).records / 16),
+      many_bytes_(QueueLimits(properties).bytes / 16) {}
 
 void FetchWaker::begin_queueful(std::size_t messages) {
   unseen_ = messages;

@@ -14,10 +14,7 @@ constexpr std::size_t parking_queues_kept = 1024;
 }  // namespace
 
 Turns::Turns(Handle& handle, const Properties& properties, rd_kafka_queue_t* filling)
-    : handle_(handle),
-      filling_(filling),
-      full_records_(std::stod(properties.at("queued.min.messages"))),
-      full_bytes_(std::stod(properties.at("queued.max.messages.kbytes")) * 1024) {}
+    : handle_(handle), filling_(filling), full_(properties) {}
 
 void Turns::add(const TopicPartition& name, rd_kafka_queue_t* own, std::int64_t position) {
   shares_[name] = {own, position, level_};
@@ -58,7 +55,8 @@ bool Turns::leaders_fill_a_queue() const {
   }
   // What has been fetched already may all be theirs.
   const double unfetched = records - static_cast<double>(rd_kafka_queue_length(filling_));
-  return unfetched > 0 && (unfetched >= full_records_ || bytes * unfetched / records >= full_bytes_);
+  return unfetched > 0 && (unfetched >= static_cast<double>(full_.records) ||
+                           bytes * unfetched / records >= static_cast<double>(full_.bytes));
 }
 
 void Turns::level() {

@@ -54,9 +54,7 @@ class Turns {
 
   Handle& handle_;
   rd_kafka_queue_t* const filling_;
-  /// A queue is full at either of these.
-  const double full_records_;
-  const double full_bytes_;
+  const QueueLimits full_;
   std::map<TopicPartition, Share> shares_;
   /// The last is in use while `is_parking_`.
   std::deque<Queue> parking_queues_;
