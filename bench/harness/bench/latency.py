@@ -11,7 +11,7 @@ from .lab import Lab
 from .results import Figures
 
 PARTITIONS = 2
-SECONDS = 3
+SECONDS = 10  # in fewer, one pause of the broker is the slowest hundredth
 
 
 def kafka_latency(lab: Lab, engine: Engine, rate: int, linger_ms: int | None = None) -> Figures:
