@@ -29,7 +29,7 @@ void count_in_memory(std::int64_t tuples, std::int64_t keys, fulgur::Duration wi
   fulgur::Topology topology = builder.build();
   const Clocks start;
   topology.run();
-  Clocks().print_since(start, tuples, counted);
+  report(Clocks().rate_since(start, tuples), counted);
 }
 
 }  // namespace nexmark

@@ -2,11 +2,8 @@
 
 #include "nexmark.hpp"
 
-void nexmark::Clocks::print_since(const Clocks& start, std::int64_t records, std::uint64_t checksum) const {
-  const auto count = static_cast<double>(records);
-  fmt::print("{{\"records_per_s\": {:.0f}, \"cpu_ns_per_record\": {:.1f}, \"checksum\": {}}}\n",
-             count / std::chrono::duration<double>(wall - start.wall).count(),
-             static_cast<double>(cpu - start.cpu) * 1e9 / CLOCKS_PER_SEC / count, checksum);
+void nexmark::report(std::string_view rate, std::uint64_t checksum) {
+  fmt::print("{{{}, \"checksum\": {}}}\n", rate, checksum);
 }
 
 int main(int argc, char** argv) {

@@ -4,6 +4,8 @@
 
 #include <fulgur/app.hpp>
 
+#include "../peers/native/steady_rate.hpp"
+
 namespace nexmark {
 
 using namespace std::chrono_literals;
@@ -40,13 +42,7 @@ void run_query(fulgur::App& app, const std::string& query, std::int64_t events, 
 /// Counts tuples per key in memory, at 200,000 to a second of event time.
 void count_in_memory(std::int64_t tuples, std::int64_t keys, fulgur::Duration window, fulgur::Duration every);
 
-/// The wall clock and the process's CPU time.
-struct Clocks {
-  /// Prints the rate since `start` as JSON.
-  void print_since(const Clocks& start, std::int64_t records, std::uint64_t checksum) const;
-
-  fulgur::TimePoint wall = std::chrono::steady_clock::now();
-  std::clock_t cpu = std::clock();
-};
+/// Prints a rate and a checksum as JSON.
+void report(std::string_view rate, std::uint64_t checksum);
 
 }  // namespace nexmark

@@ -18,27 +18,13 @@ constexpr auto auctions = stream("auctions", id, value, at);
 constexpr auto bids = stream("bids", id, at);
 constexpr auto results = fields(id, value, at);
 
-/// Rates the reading of the events from 40% to 95%, which leaves out the warm-up and the tail.
-struct Meter {
-  void count() {
-    if (++read == from) start = {};
-    if (read == to) end = {};
-  }
-
-  std::int64_t from;
-  std::int64_t to;
-  std::int64_t read = 0;
-  Clocks start{};
-  Clocks end{};
-};
-
 /// Emits the events that the query needs, with the id that it groups by.
 struct ReadEvent {
   static constexpr auto reads = fields(kafka::value);
   static constexpr auto emits = std::tuple(persons, auctions, bids);
 
   void execute(const Tuple& in, Collector& out) const {
-    meter->count();
+    meter->note((*read)++, 1);
     const std::string_view bytes = in[kafka::value].value_or("");
     Event event{};
     if (bytes.size() < sizeof event) return out.reject("it is not an event");
@@ -53,7 +39,8 @@ struct ReadEvent {
   }
 
   bool wants_bids;
-  Meter* meter;
+  SteadyRate* meter;
+  std::int64_t* read;
 };
 
 void count_bids(TopologyBuilder& builder, const std::string& bolt) {
@@ -118,10 +105,12 @@ void new_users(TopologyBuilder& builder) {
 }  // namespace
 
 void run_query(App& app, const std::string& query, std::int64_t events, int rejected_percent) {
-  Meter meter{events * 40 / 100, events * 95 / 100};
+  SteadyRate meter(events);
+  std::int64_t read = 0;
   TopologyBuilder builder;
   app.config().spout.until_end = true;
-  builder.set_spout("events", KafkaSpout(app.config().spout)).translate(ReadEvent{query != "q8", &meter});
+  builder.set_spout("events", KafkaSpout(app.config().spout))
+      .translate(ReadEvent{query != "q8", &meter, &read});
   if (query == "q5") {
     hot_items(builder);
   } else if (query == "q8") {
@@ -140,7 +129,7 @@ void run_query(App& app, const std::string& query, std::int64_t events, int reje
   };
   builder.set_bolt("check", check).reads(id, value, at).shuffle_grouping("query");
   app.run(std::move(builder));
-  meter.end.print_since(meter.start, meter.to - meter.from, checksum);
+  report(meter.rate(), checksum);
 }
 
 }  // namespace nexmark
