@@ -51,12 +51,11 @@ void add_number(HeaderList& list, std::string_view name, std::int64_t number) {
 
 /// The headers that say what went wrong and when. In a flood they are the same for many letters.
 struct DeadLetter::Account {
-  Account(Sender& sender, const Failure& of_failure, std::int64_t of_time)
-      : failure(of_failure), time(of_time), headers(write(sender)) {}
+  Account(const Sender& sender, Failure of_failure, std::int64_t of_time)
+      : failure(std::move(of_failure)), time(of_time), headers(write(sender).view()) {}
 
-  Headers write(Sender& sender) const {
-    HeaderList& list = sender.scratch;
-    list.clear();
+  HeaderList write(const Sender& sender) const {
+    HeaderList list;
     list.add("__connect.errors.connector.name", sender.topology);
     add_number(list, "__connect.errors.task.id", failure.task);
     list.add("__connect.errors.stage", failure.stage);
@@ -68,7 +67,7 @@ struct DeadLetter::Account {
     add_number(list, "__fulgur.errors.attempts", failure.attempts);
     add_number(list, "__fulgur.errors.time", time);
     list.add("__fulgur.errors.group", sender.group);
-    return list.view();
+    return list;
   }
 
   const Failure failure;
@@ -77,10 +76,7 @@ struct DeadLetter::Account {
 };
 
 struct DeadLetter::Block {
-  explicit Block(std::size_t size)
-      : bytes(std::make_unique_for_overwrite<char[]>(size)), room(bytes.get(), size) {}
-
-  const CommonHeaders& headers_for(Sender& sender, const Failure& failure, std::int64_t time) {
+  const CommonHeaders& headers_for(const Sender& sender, const Failure& failure, std::int64_t time) {
     std::size_t looks = 0;
     for (const Account& account : accounts) {
       if (account.time != time || ++looks > recent_accounts) break;
@@ -89,13 +85,18 @@ struct DeadLetter::Block {
     return accounts.emplace_front(sender, failure, time).headers;
   }
 
+  void allocate(std::size_t size) {
+    bytes = std::make_unique_for_overwrite<char[]>(size);
+    room = {bytes.get(), size};
+  }
+
   std::string_view keep(std::string_view text) {
     const std::string_view kept(room.data(), text.copy(room.data(), text.size()));
     room = room.subspan(kept.size());
     return kept;
   }
 
-  const std::unique_ptr<char[]> bytes;
+  std::unique_ptr<char[]> bytes;
   std::span<char> room;
   /// Newest first.
   std::forward_list<Account> accounts;
@@ -105,18 +106,6 @@ struct DeadLetter::Block {
 [[gnu::flatten]] DeadLetter::DeadLetter(Sender& sender, const Record& record, const Failure& failure,
                                         Timestamp failed_at)
     : offset_(record.offset), partition_(record.partition), adds_context_(sender.adds_context) {
-  // Enough for the names, the numbers and what is cut short.
-  constexpr std::size_t fixed_bytes = 1200;
-  const std::size_t most = record.key.value_or("").size() + record.value.value_or("").size() +
-                           std::string_view(record.headers).size() + record.topic.size() +
-                           sender.topology.size() + sender.group.size() + failure.stage.size() +
-                           2 * (failure.component.size() + failure.reason.size()) + fixed_bytes;
-  if (!sender.block || sender.block->room.size() < most)
-    sender.block = std::make_shared<Block>(std::max(most, usual_block_bytes));
-  // A large one must not stay for good.
-  block_ = most > usual_block_bytes ? std::move(sender.block) : sender.block;
-  failure_headers_ = &block_->headers_for(sender, failure, epoch_ms(failed_at));
-
   HeaderList& list = sender.scratch;
   list.clear();
   for (const Header& header : record.headers) {
@@ -134,14 +123,25 @@ struct DeadLetter::Block {
   failure_at_ = static_cast<std::uint32_t>(std::string_view(list).size());
   if (record.timestamp) add_number(list, "__fulgur.errors.record.timestamp", epoch_ms(*record.timestamp));
 
-  const char* start = block_->room.data();
+  block_ = sender.block ? sender.block : std::make_shared<Block>();
+  failure_headers_ = &block_->headers_for(sender, failure, epoch_ms(failed_at));
+  const std::size_t size = record.key.value_or("").size() + record.value.value_or("").size() +
+                           std::string_view(list).size() + std::string_view(failure_headers_->view()).size();
+  if (size > block_->room.size()) {
+    if (block_->bytes) block_ = std::make_shared<Block>();
+    block_->allocate(std::max(size, usual_block_bytes));
+    failure_headers_ = &block_->headers_for(sender, failure, epoch_ms(failed_at));
+    // A large one must not stay for good.
+    sender.block = size < usual_block_bytes ? block_ : nullptr;
+  }
+
+  fulgur::detail::will_write_behind(block_->room.data(), size);
   if (record.key) key_ = block_->keep(*record.key);
   if (record.value) value_ = block_->keep(*record.value);
   const char* first = block_->keep(std::string_view(list).substr(0, failure_at_)).data();
   block_->keep(failure_headers_->view());
   block_->keep(std::string_view(list).substr(failure_at_));
   headers_ = {first, block_->room.data()};
-  fulgur::detail::will_write_behind(start, static_cast<std::size_t>(block_->room.data() - start));
 }
 
 void DeadLetter::cut_down() {
