@@ -51,11 +51,12 @@ void add_number(HeaderList& list, std::string_view name, std::int64_t number) {
 
 /// The headers that say what went wrong and when. In a flood they are the same for many letters.
 struct DeadLetter::Account {
-  Account(const Sender& sender, Failure of_failure, std::int64_t of_time)
-      : failure(std::move(of_failure)), time(of_time), headers(write(sender).view()) {}
+  Account(Sender& sender, Failure of_failure, std::int64_t of_time)
+      : failure(std::move(of_failure)), time(of_time), headers(write(sender)) {}
 
-  HeaderList write(const Sender& sender) const {
-    HeaderList list;
+  Headers write(Sender& sender) const {
+    HeaderList& list = sender.account_scratch;
+    list.clear();
     list.add("__connect.errors.connector.name", sender.topology);
     add_number(list, "__connect.errors.task.id", failure.task);
     list.add("__connect.errors.stage", failure.stage);
@@ -67,7 +68,7 @@ struct DeadLetter::Account {
     add_number(list, "__fulgur.errors.attempts", failure.attempts);
     add_number(list, "__fulgur.errors.time", time);
     list.add("__fulgur.errors.group", sender.group);
-    return list;
+    return list.view();
   }
 
   const Failure failure;
@@ -76,7 +77,7 @@ struct DeadLetter::Account {
 };
 
 struct DeadLetter::Block {
-  const CommonHeaders& headers_for(const Sender& sender, const Failure& failure, std::int64_t time) {
+  const CommonHeaders& headers_for(Sender& sender, const Failure& failure, std::int64_t time) {
     std::size_t looks = 0;
     for (const Account& account : accounts) {
       if (account.time != time || ++looks > recent_accounts) break;

@@ -25,6 +25,7 @@ class DeadLetter {
     /// Whether the error headers are written, in place of any that the record had.
     bool adds_context;
     HeaderList scratch{};
+    HeaderList account_scratch{};
     /// The newest.
     std::shared_ptr<Block> block{};
   };
