@@ -9,14 +9,18 @@ namespace fulgur::kafka {
 Metadata await_metadata(Handle& handle, const Patience& patience, bool with_topics) {
   using namespace std::chrono_literals;
   const Duration longest = patience.stop.stop_possible() ? 1s : handle.connection().timeout;
+  constexpr Duration pause = 50ms;
+  // It advances by no more than each try was given: a process that was frozen could not hear an answer.
+  TimePoint now = std::chrono::steady_clock::now();
   // Short tries at first, so that a refused login is reported without the whole wait.
   for (Duration wait = 500ms; !patience.stop.stop_requested(); wait = std::min(wait * 2, longest)) {
-    const Duration left = std::max<Duration>(patience.deadline - std::chrono::steady_clock::now(), 100ms);
+    const Duration given = std::min(wait, std::max<Duration>(patience.deadline - now, 100ms));
+    const TimePoint began = std::chrono::steady_clock::now();
     const struct rd_kafka_metadata* answer = nullptr;
-    if (!rd_kafka_metadata(handle.get(), with_topics, nullptr, &answer, milliseconds(std::min(wait, left))))
+    if (!rd_kafka_metadata(handle.get(), with_topics, nullptr, &answer, milliseconds(given)))
       return Metadata(answer);
-    rd_kafka_poll(handle.get(), 50);
-    const TimePoint now = std::chrono::steady_clock::now();
+    rd_kafka_poll(handle.get(), milliseconds(pause));
+    now += std::min<Duration>(std::chrono::steady_clock::now() - began, given + pause);
     if (handle.login_failed() || now >= (handle.last_error().empty() ? patience.deadline : patience.grace))
       break;
   }

@@ -1,6 +1,8 @@
 // A broker that stops answering, restarts, or ends the producer.
+#include <csignal>
+
 #include "fulgur/kafka/topics.hpp"
-#include "kafka/support/run.hpp"
+#include "kafka/support/job.hpp"
 
 namespace kafka_test {
 namespace {
@@ -77,6 +79,20 @@ TEST_CASE("an idle member of any kind of group stops soon although its broker do
     });
     CHECK(taken < 8s);
   }
+}
+
+TEST_CASE("the time for which a process is frozen does not count against its start") {
+  const Job job;
+  std::optional<Outage> outage("freeze");
+  Process program = job.start({"--until-end", "--connect-timeout", "3s", "-X", "debug=broker"});
+  await("its first request", [&] { return program.output().find("Connected to") != std::string::npos; });
+  program.signal(SIGSTOP);
+  std::this_thread::sleep_for(3s);
+  program.signal(SIGCONT);
+  outage.reset();
+  const int status = program.wait();
+  CAPTURE(program.output());
+  CHECK(status == 0);
 }
 
 TEST_CASE("a topology goes on by itself after the broker restarts") {

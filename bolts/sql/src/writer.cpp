@@ -9,21 +9,24 @@ namespace fulgur::sql {
 
 Writer::Writer(std::shared_ptr<const Plan> plan, TaskContext& context)
     : plan_(std::move(plan)), dialect_(plan_->options.database.dialect), context_(context), reader_(*plan_) {
-  const TimePoint deadline = context.now() + plan_->options.connect_timeout;
+  constexpr Duration pause = std::chrono::milliseconds(250);
   const std::string& name = plan_->options.database.name;
-  while (true) {
+  // A pause counts for no more than its length, since a process that is frozen in it cannot try.
+  for (Duration left = plan_->options.connect_timeout;; left -= pause) {
+    const TimePoint began = context.now();
     try {
       start();
       return;
     } catch (const Unavailable& error) {
       disconnect();
       if (context.stop_deadline()) return;
-      if (context.now() >= deadline)
+      left -= context.now() - began;
+      if (left <= Duration::zero())
         throw FatalError(fmt::format("{} is unavailable: {}", name, error.what()));
     } catch (const std::runtime_error& error) {
       throw FatalError(fmt::format("{}: {}", name, error.what()));
     }
-    context.sleep_for(std::chrono::milliseconds(250));
+    context.sleep_for(pause);
   }
 }
 
