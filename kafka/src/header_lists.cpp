@@ -108,11 +108,11 @@ HeadersPtr borrowing_list(const Outgoing& record) {
 
 CommonHeaders::CommonHeaders(Headers headers)
     : encoded_(headers),
-      list_(
-          (has_usual_list_layout() ? borrowing_list({"", {}, {}, view()}) : copying_list(view())).release()) {
-}
+      list_(has_usual_list_layout() ? borrowing_list({"", {}, {}, view()}).release() : nullptr) {}
 
-CommonHeaders::~CommonHeaders() { rd_kafka_headers_destroy(list_); }
+CommonHeaders::~CommonHeaders() {
+  if (list_) rd_kafka_headers_destroy(list_);
+}
 
 bool has_usual_list_layout() {
   static const bool is_usual = probe_layout();

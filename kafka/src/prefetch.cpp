@@ -15,10 +15,11 @@ std::optional<Timestamp> timestamp_of(const rd_kafka_message_t& message) {
 
 Prefetch::Prefetch(Handle& handle, const Properties& properties, std::function<void()> wake)
     : handle_(handle),
-      waker_(handle.get(), properties),
+      full_(properties),
+      waker_(handle.get(), properties, full_),
       filling_(rd_kafka_queue_new(handle.get()), std::move(wake)),
       reading_(rd_kafka_queue_new(handle.get())),
-      turns_(handle, properties, filling_.get()) {}
+      turns_(handle, full_, filling_.get()) {}
 
 Prefetch::~Prefetch() {
   for (const auto& [name, own] : partition_queues_) quirks::empty_partition_queue(handle_.get(), own.get());

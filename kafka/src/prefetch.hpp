@@ -37,6 +37,7 @@ class Prefetch {
   [[noreturn]] void stop_at_unreadable(const rd_kafka_message_t& message, std::string_view reason);
 
   Handle& handle_;
+  const QueueLimits full_;
   quirks::FetchWaker waker_;
   WakingQueue filling_;
   Queue reading_;

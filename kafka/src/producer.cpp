@@ -9,6 +9,9 @@
 namespace fulgur::kafka {
 namespace {
 
+/// More than the library adds to a record's bytes when it holds them against message.max.bytes.
+constexpr std::size_t most_framing = 128;
+
 WriteError::Cause cause_of(rd_kafka_resp_err_t error) {
   using enum WriteError::Cause;
   switch (error) {
@@ -150,7 +153,8 @@ class RdProducer final : public Producer {
     return conf;
   }
 
-  /// The cheap call takes no headers, but shows each message to the interceptors before it queues it.
+  /// The cheap call takes no headers, but shows each message to the interceptors before it queues it. The
+  /// other call shows them too, with the headers that it has counted against the size limit.
   static rd_kafka_resp_err_t on_send(rd_kafka_t* /*client*/, rd_kafka_message_t* message, void* self) {
     static_cast<RdProducer*>(self)->sent_.will_write_behind(message);
     const auto& record = *static_cast<const Outgoing*>(message->_private);
@@ -195,9 +199,7 @@ class RdProducer final : public Producer {
   /// missing.
   bool goes_singly(const Outgoing& record) const {
     if (record.headers.empty()) return false;
-    return !borrows_headers_ || record.partition >= 0 ||
-           size_of(record.key) + size_of(record.value) + std::string_view(record.headers).size() + 128 >
-               max_record_bytes_;
+    return !borrows_headers_ || record.partition >= 0 || record.bytes() + most_framing > max_record_bytes_;
   }
 
   /// Returns false if the queue is full.

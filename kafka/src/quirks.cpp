@@ -4,8 +4,6 @@
 #include <boost/endian/conversion.hpp>
 #include <cstring>
 
-#include "config.hpp"
-
 #define FULGUR_RDKAFKA_HAS_EPOCHS (RD_KAFKA_VERSION >= 0x020100ff)
 
 namespace fulgur::kafka::quirks {
@@ -51,12 +49,12 @@ void add_consumer_defaults(Properties& properties) {
   if (!loaded_is_before(2, 2)) properties.try_emplace("fetch.queue.backoff.ms", "2");
 }
 
-FetchWaker::FetchWaker(rd_kafka_t* consumer, const Properties& properties)
+FetchWaker::FetchWaker(rd_kafka_t* consumer, const Properties& properties, QueueLimits full)
     : consumer_(consumer),
       username_(value_of(properties, "sasl.username")),
       password_(value_of(properties, "sasl.password")),
-      many_messages_(QueueLimits(properties).records / 16),
-      many_bytes_(QueueLimits(properties).bytes / 16) {}
+      many_messages_(full.records / 16),
+      many_bytes_(full.bytes / 16) {}
 
 void FetchWaker::begin_queueful(std::size_t messages) {
   unseen_ = messages;

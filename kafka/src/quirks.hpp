@@ -1,7 +1,7 @@
 // Everything that depends on librdkafka's version, or on how it works inside.
 #pragma once
 
-#include "rdkafka.hpp"
+#include "config.hpp"
 
 namespace fulgur::kafka::quirks {
 
@@ -12,7 +12,7 @@ void add_consumer_defaults(Properties& properties);
 /// light load, waking them for each queueful would be a tenth of the process's work.
 class FetchWaker {
  public:
-  FetchWaker(rd_kafka_t* consumer, const Properties& properties);
+  FetchWaker(rd_kafka_t* consumer, const Properties& properties, QueueLimits full);
 
   /// So many messages have been moved out of the prefetch queue.
   void begin_queueful(std::size_t messages);

@@ -13,8 +13,8 @@ constexpr std::size_t parking_queues_kept = 1024;
 
 }  // namespace
 
-Turns::Turns(Handle& handle, const Properties& properties, rd_kafka_queue_t* filling)
-    : handle_(handle), filling_(filling), full_(properties) {}
+Turns::Turns(Handle& handle, QueueLimits full, rd_kafka_queue_t* filling)
+    : handle_(handle), filling_(filling), full_(full) {}
 
 void Turns::add(const TopicPartition& name, rd_kafka_queue_t* own, std::int64_t position) {
   shares_[name] = {own, position, level_};

@@ -14,7 +14,7 @@ namespace fulgur::kafka {
 /// reads, and the library stops fetching it once that is full. Nothing is thrown away.
 class Turns {
  public:
-  Turns(Handle& handle, const Properties& properties, rd_kafka_queue_t* filling);
+  Turns(Handle& handle, QueueLimits full, rd_kafka_queue_t* filling);
 
   /// `own` is the partition's queue, which forwards to the filling one.
   void add(const TopicPartition& name, rd_kafka_queue_t* own, std::int64_t position);

@@ -77,8 +77,7 @@ void Writer::ship(Shipment& shipment) {
   const std::string_view* checked = nullptr;
   for (Item& item : shipment.items) {
     item.shipment = &shipment;
-    shipment.bytes +=
-        item.key.value_or("").size() + item.value.value_or("").size() + std::string_view(item.headers).size();
+    shipment.bytes += item.bytes();
     const bool same_topic =
         checked && checked->data() == item.topic.data() && checked->size() == item.topic.size();
     const bool is_sound = same_topic && (item.headers.empty() || options_.trusts_headers);

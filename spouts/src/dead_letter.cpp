@@ -86,6 +86,25 @@ struct DeadLetter::Block {
     return accounts.emplace_front(sender, failure, time).headers;
   }
 
+  /// The sender's newest block or a new one, with room for so many bytes and the failure's headers.
+  static std::pair<std::shared_ptr<Block>, const CommonHeaders*> with_room(Sender& sender, std::size_t size,
+                                                                           const Failure& failure,
+                                                                           std::int64_t time) {
+    for (std::shared_ptr<Block> block = sender.block;; block = nullptr) {
+      if (!block) block = std::make_shared<Block>();
+      const CommonHeaders& headers = block->headers_for(sender, failure, time);
+      const std::size_t needed = size + std::string_view(headers.view()).size();
+      if (!block->bytes) {
+        block->allocate(std::max(needed, usual_block_bytes));
+        // A large one must not stay for good.
+        sender.block = needed < usual_block_bytes ? block : nullptr;
+      }
+      if (needed > block->room.size()) continue;
+      fulgur::detail::will_write_behind(block->room.data(), needed);
+      return {std::move(block), &headers};
+    }
+  }
+
   void allocate(std::size_t size) {
     bytes = std::make_unique_for_overwrite<char[]>(size);
     room = {bytes.get(), size};
@@ -124,19 +143,8 @@ struct DeadLetter::Block {
   failure_at_ = static_cast<std::uint32_t>(std::string_view(list).size());
   if (record.timestamp) add_number(list, "__fulgur.errors.record.timestamp", epoch_ms(*record.timestamp));
 
-  block_ = sender.block ? sender.block : std::make_shared<Block>();
-  failure_headers_ = &block_->headers_for(sender, failure, epoch_ms(failed_at));
-  const std::size_t size = record.key.value_or("").size() + record.value.value_or("").size() +
-                           std::string_view(list).size() + std::string_view(failure_headers_->view()).size();
-  if (size > block_->room.size()) {
-    if (block_->bytes) block_ = std::make_shared<Block>();
-    block_->allocate(std::max(size, usual_block_bytes));
-    failure_headers_ = &block_->headers_for(sender, failure, epoch_ms(failed_at));
-    // A large one must not stay for good.
-    sender.block = size < usual_block_bytes ? block_ : nullptr;
-  }
-
-  fulgur::detail::will_write_behind(block_->room.data(), size);
+  const std::size_t size = Outgoing{"", record.key, record.value, list.view()}.bytes();
+  std::tie(block_, failure_headers_) = Block::with_room(sender, size, failure, epoch_ms(failed_at));
   if (record.key) key_ = block_->keep(*record.key);
   if (record.value) value_ = block_->keep(*record.value);
   const char* first = block_->keep(std::string_view(list).substr(0, failure_at_)).data();

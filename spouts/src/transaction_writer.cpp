@@ -42,8 +42,7 @@ void TransactionWriter::add_copies(std::size_t count, const Describe& describe) 
   for (std::size_t index = 0; index < count; ++index) {
     Outgoing& record = copies->records[index];
     describe(index, record);
-    size += record.topic.size() + record.key.value_or("").size() + record.value.value_or("").size() +
-            std::string_view(record.headers).size();
+    size += record.topic.size() + record.bytes();
   }
   copies->bytes.reserve(size);
   const auto copy = [&](std::string_view bytes) {

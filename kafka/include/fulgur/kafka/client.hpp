@@ -116,6 +116,11 @@ struct Outgoing {
   /// A hint that saves time: `headers` holds these, from that byte on.
   std::uint32_t common_at = 0;
   const CommonHeaders* common = nullptr;
+
+  /// Of its key, value and headers.
+  std::size_t bytes() const {
+    return key.value_or("").size() + value.value_or("").size() + std::string_view(headers).size();
+  }
 };
 
 /// Why a record was not stored.

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <memory>
+#include <string>
 
 #include "fulgur/kafka/headers.hpp"
 
@@ -18,6 +18,7 @@ class CommonHeaders {
   ~CommonHeaders();
 
   Headers view() const { return Headers(encoded_); }
+  /// Only if the library has the usual layout of lists.
   const rd_kafka_headers_s& list() const { return *list_; }
 
  private:
