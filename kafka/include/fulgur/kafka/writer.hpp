@@ -71,6 +71,8 @@ class Writer {
  private:
   struct Shipment;
   struct Item : Outgoing {
+    // A defaulted one would clear every byte first, which takes as long as filling the record in.
+    Item() {}  // NOLINT(modernize-use-equals-default)
     bool alone = false;
     Shipment* shipment = nullptr;
   };
