@@ -32,7 +32,7 @@ class Output final : public Sink {
     if (writer || !options_.topic_field) admin_.reset();
   }
 
-  void describe(const Tuple& in, Outgoing& record) const override {
+  [[gnu::always_inline]] void describe(const Tuple& in, Outgoing& record) const override {
     record.topic = options_.topic_field ? in[*options_.topic_field] : options_.topic;
     if (options_.key) record.key = in[*options_.key];
     if (options_.value) record.value = in[*options_.value];

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <memory>
 #include <span>
@@ -10,9 +9,6 @@
 #include "fulgur/value.hpp"
 
 namespace fulgur::detail {
-
-/// Where empty values point: not null, and padded like any other.
-inline constexpr std::array<char, bytes_padding> no_bytes{};
 
 /// The bytes and C++ objects of one batch. One task fills it; after that anyone may read it.
 class Arena {

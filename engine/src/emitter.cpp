@@ -29,7 +29,6 @@ bool Cursor::borrow(const void* address) {
 }
 
 const char* Cursor::borrow_or_copy(std::string_view bytes) {
-  if (bytes.empty()) return no_bytes.data();
   Outlet& outlet = outlet_of(*this);
   if (outlet.outputs_.input_ && borrow(bytes.data())) return bytes.data();
   outlet.outputs_.note_staged(bytes.size());

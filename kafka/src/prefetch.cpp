@@ -117,11 +117,12 @@ bool Prefetch::hand_over(rd_kafka_message_t& message, Consumer::Reader& reader) 
   }
   return reader.on_record({last_topic_name_, message.partition, message.offset,
                            bytes_at(message.key, message.key_len), bytes_at(message.payload, message.len),
-                           timestamp_of(message), headers_of(message), quirks::leader_epoch(message)});
+                           timestamp_of(message),
+                           quirks::surely_has_no_headers(message) ? Headers() : headers_of(message),
+                           quirks::leader_epoch(message)});
 }
 
 Headers Prefetch::headers_of(rd_kafka_message_t& message) {
-  if (quirks::surely_has_no_headers(message)) return {};
   if (quirks::read_headers_in_place(message, headers_)) return headers_.view();
   rd_kafka_headers_t* list = nullptr;
   const rd_kafka_resp_err_t error = rd_kafka_message_headers(&message, &list);

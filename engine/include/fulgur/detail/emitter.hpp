@@ -1,6 +1,7 @@
 // The inline half of emitting: it appends a row to a stream's open batch. The rest is in emitter.cpp.
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <new>
 #include <utility>
@@ -11,6 +12,9 @@
 namespace fulgur::detail {
 
 class Outputs;
+
+/// Where empty values point: not null, and padded like any other.
+inline constexpr std::array<char, bytes_padding> no_bytes{};
 
 /// The write position in the open batch of one stream.
 struct Cursor {
@@ -43,7 +47,7 @@ struct Cursor {
 
   Value store_bytes(std::string_view bytes) {
     if (std::bit_cast<std::uintptr_t>(bytes.data()) - borrowed_from < borrowed_size) return bytes;
-    return std::string_view(borrow_or_copy(bytes), bytes.size());
+    return std::string_view(bytes.empty() ? no_bytes.data() : borrow_or_copy(bytes), bytes.size());
   }
 
  private:
