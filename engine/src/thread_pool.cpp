@@ -72,14 +72,16 @@ void ThreadPool::work(Worker& worker) {
   pthread_setname_np(pthread_self(), "fulgur-worker");
   while (!stopping_) {
     if (worker.napping) wait_out_nap(worker);
-    Runnable* task = awake_ > workers_ ? nullptr : pop(worker);
+    Runnable* task = must_park(worker) ? nullptr : pop(worker);
     if (!task && awake_ <= workers_) task = spin(worker);
     if (!task) park(worker);
     for (int chain = 1; task && !stopping_; ++chain) {
       Runnable* next = take_turn(worker, *task);
-      if (next && !queue_.empty() &&
-          (next == task || chain >= longest_chain ||
-           next->home.load(std::memory_order_relaxed) != worker.number)) {
+      const auto must_queue = [&] {
+        return next == task || chain >= longest_chain ||
+               next->home.load(std::memory_order_relaxed) != worker.number;
+      };
+      if (next && (must_park(worker) || (!queue_.empty() && must_queue()))) {
         schedule(*next);
         break;
       }
@@ -180,8 +182,9 @@ void ThreadPool::wake_one(unsigned preferred) {
   std::unique_lock lock(mutex_);
   if (stopping_) return;
   if (!parked_.empty()) {
-    Worker& worker =
-        preferred < threads_.size() && threads_[preferred].is_parked ? threads_[preferred] : *parked_.back();
+    const bool may_go_home =
+        !is_extra(preferred) && preferred < threads_.size() && threads_[preferred].is_parked;
+    Worker& worker = may_go_home ? threads_[preferred] : *std::ranges::min(parked_, {}, &Worker::number);
     std::erase(parked_, &worker);
     worker.is_parked = false;
     ++awake_;

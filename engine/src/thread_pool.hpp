@@ -1,6 +1,6 @@
 // Threads: any thread may call schedule().
 // Invariant: `awake_` counts the threads that are neither parked nor blocked in a task. Threads are woken
-// while it is below `workers_`, and park while it is above. Only waking a second one may be put off.
+// while it is below `workers_`, and extra ones park while it is above. Only a second one's waking may wait.
 // No wake-up is lost: schedule() fills `queue_` and then reads `awake_` and `spinning_`; a worker lowers
 // those and then looks at `queue_`. All are seq_cst, so one of the two sees the other.
 #pragma once
@@ -49,6 +49,9 @@ class ThreadPool {
     bool is_parked = false;
   };
 
+  /// Extra threads are the first to park and the last to be woken: allocators keep memory for each busy one.
+  bool is_extra(unsigned number) const { return number >= static_cast<unsigned>(workers_); }
+  bool must_park(const Worker& worker) const { return is_extra(worker.number) && awake_ > workers_; }
   void work(Worker& worker);
   Runnable* take_turn(Worker& worker, Runnable& task);
   void wait_out_nap(Worker& worker);
@@ -80,7 +83,7 @@ class ThreadPool {
   /// Guards the rest.
   std::mutex mutex_;
   std::deque<Worker> threads_;
-  /// The last to park is the last here.
+
   std::vector<Worker*> parked_;
   int quiet_looks_ = 0;
   TimePoint last_look_;
