@@ -2,8 +2,10 @@
 
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from typing import ParamSpec
 
 from confluent_kafka import KafkaException
@@ -12,6 +14,8 @@ from ..commands import RunError
 from .results import HEADINGS, Figures, Results, Row, short
 
 Arguments = ParamSpec("Arguments")
+
+WARM_UP = "warm-up"
 
 
 @dataclass(frozen=True)
@@ -36,13 +40,22 @@ def warm_up(work: str, run: Callable[[], object]) -> Case:
         run()
         return {}
 
-    return Case(Row(work, "warm-up"), measure)
+    return Case(Row(work, WARM_UP), measure)
+
+
+def in_turns(cases: Sequence[Case], rounds: int) -> Iterator[Case]:
+    """A work's rows move up a place each round, so that none keeps meeting the same disturbance."""
+    for number in range(rounds):
+        for _, rows in groupby(cases, lambda one: (one.row.work, one.row.name == WARM_UP)):
+            line = deque(rows)
+            line.rotate(-number)
+            yield from line
 
 
 def run_rounds(cases: Sequence[Case], rounds: int, results: Results) -> None:
     """A failed case is noted and dropped, and the others go on."""
     start, failed = time.monotonic(), set()
-    for step, current in enumerate([*cases] * rounds, 1):
+    for step, current in enumerate(in_turns(cases, rounds), 1):
         if current in failed:
             continue
         try:
