@@ -102,8 +102,7 @@ std::size_t Batch::footprint() const {
 
 BatchRef BatchPool::take(std::uint32_t rows, std::size_t expected_bytes, bool with_ids) {
   std::unique_ptr<Batch> batch;
-  {
-    const std::scoped_lock lock(mutex_);
+  if (const std::unique_lock lock(mutex_, std::try_to_lock); lock) {
     if (auto& shelf = shelf_for(rows); !shelf.empty()) {
       batch = std::move(shelf.back());
       shelf.pop_back();
@@ -123,8 +122,8 @@ BatchRef BatchPool::take(std::uint32_t rows, std::size_t expected_bytes, bool wi
 
 void BatchPool::put_back(std::unique_ptr<Batch> batch) {
   set_poisoned(batch->cells(), batch->cells_.size() * sizeof(Value), true);
-  const std::scoped_lock lock(mutex_);
-  if (spare_bytes_ + batch->footprint() > max_spare_bytes) return;
+  const std::unique_lock lock(mutex_, std::try_to_lock);
+  if (!lock || spare_bytes_ + batch->footprint() > max_spare_bytes) return;
   spare_bytes_ += batch->footprint();
   auto& shelf = shelf_for(batch->cells_.size() / batch->stride_);
   shelf.push_back(std::move(batch));

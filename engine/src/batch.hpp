@@ -86,7 +86,8 @@ class Batch {
   Cohort cohort_;
 };
 
-/// Recycles the batches of one task's stream. Any thread may take and return them.
+/// Recycles the batches of one task's stream. Any thread may take and return them. Held tuples bring threads
+/// here for each tuple, so one that finds the pool in use goes to the allocator instead of waiting.
 class BatchPool : public std::enable_shared_from_this<BatchPool> {
  public:
   explicit BatchPool(Layout layout) : layout_(std::move(layout)) {}
