@@ -26,6 +26,33 @@ TEST_CASE("a lock that is held too long is an outage") {
   CHECK(fed.acked());
 }
 
+TEST_CASE("the time for which a process is frozen does not count against the database's start") {
+  struct Frozen : SqlBolt {
+    void prepare(TaskContext& context) {
+      simulation->after(100ms, [&context] { context.sleep_for(1min); });
+      SqlBolt::prepare(context);
+    }
+    testing::Simulation* simulation;
+  };
+  struct Empty {
+    static void next_tuple(SpoutCollector& out) { out.finish(); }
+  };
+  Store store(Brand::sqlite);
+  SqlBoltOptions options = store.options(keep_payments());
+  int tries = 0;
+  options.database.connect = [&](const sql::Patience& patience) {
+    if (++tries < 3) throw Unavailable("it is restarting");
+    return store.database.connect(patience);
+  };
+  testing::Simulation simulation;
+  TopologyBuilder builder;
+  builder.set_spout("payer", Empty()).emits(payments);
+  builder.set_bolt("store", Frozen{SqlBolt(options), &simulation}).shuffle_grouping("payer");
+  CHECK_NOTHROW(simulation.start(builder).run());
+  CHECK(tries == 3);
+  CHECK(simulation.elapsed() > options.connect_timeout);
+}
+
 TEST_CASE("a database that does not answer does not hold up a stop") {
   Store store(EACH_BRAND);
   SqlBoltOptions options = store.options(keep_payments());
