@@ -83,7 +83,6 @@ class ThreadPool {
   /// Guards the rest.
   std::mutex mutex_;
   std::deque<Worker> threads_;
-
   std::vector<Worker*> parked_;
   int quiet_looks_ = 0;
   TimePoint last_look_;

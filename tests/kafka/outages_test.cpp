@@ -87,9 +87,9 @@ TEST_CASE("the time for which a process is frozen does not count against its sta
   Process program = job.start({"--until-end", "--connect-timeout", "3s", "-X", "debug=broker"});
   await("its first request", [&] { return program.output().find("Connected to") != std::string::npos; });
   program.signal(SIGSTOP);
+  outage.reset();
   std::this_thread::sleep_for(3s);
   program.signal(SIGCONT);
-  outage.reset();
   const int status = program.wait();
   CAPTURE(program.output());
   CHECK(status == 0);
