@@ -10,6 +10,7 @@
 #include <deque>
 #include <mutex>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #include "run_queue.hpp"
@@ -50,7 +51,7 @@ class ThreadPool {
   };
 
   /// Extra threads are the first to park and the last to be woken: allocators keep memory for each busy one.
-  bool is_extra(unsigned number) const { return number >= static_cast<unsigned>(workers_); }
+  bool is_extra(unsigned number) const { return std::cmp_greater_equal(number, workers_); }
   bool must_park(const Worker& worker) const { return is_extra(worker.number) && awake_ > workers_; }
   void work(Worker& worker);
   Runnable* take_turn(Worker& worker, Runnable& task);

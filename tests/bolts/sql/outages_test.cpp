@@ -28,6 +28,7 @@ TEST_CASE("a lock that is held too long is an outage") {
 
 TEST_CASE("the time for which a process is frozen does not count against the database's start") {
   struct Frozen : SqlBolt {
+    // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): the engine finds hooks by name.
     void prepare(TaskContext& context) {
       simulation->after(100ms, [&context] { context.sleep_for(1min); });
       SqlBolt::prepare(context);
