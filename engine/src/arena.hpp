@@ -21,9 +21,8 @@ class Arena {
   /// For an empty arena: keeps its memory if that suits `bytes`, which it will probably be asked for.
   void expect(std::size_t bytes);
   char* allocate(std::size_t size) {
-    const auto room = static_cast<std::size_t>(end_ - next_);
-    if (size > room) [[unlikely]]
-      add_chunk(size);
+    if (std::cmp_greater(size, claimed_ - next_)) [[unlikely]]
+      make_room(size);
     used_ += size;
     return std::exchange(next_, next_ + size);
   }
@@ -45,11 +44,14 @@ class Arena {
     void* address;
     void (*destroy)(void*);
   };
+  void make_room(std::size_t size);
   void add_chunk(std::size_t at_least);
 
   std::vector<Chunk> chunks_;
   std::vector<Object> objects_;
   char* next_ = nullptr;
+  /// Up to here, the bytes have been claimed for this core.
+  char* claimed_ = nullptr;
   char* end_ = nullptr;
   std::size_t used_ = 0;
   std::size_t capacity_ = 0;

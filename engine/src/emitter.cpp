@@ -13,7 +13,7 @@ Outlet& outlet_of(Cursor& cursor) { return static_cast<Outlet&>(cursor); }
 
 }  // namespace
 
-void Cursor::open_batch() { outlet_of(*this).begin_batch(); }
+void Cursor::move_limit() { outlet_of(*this).claim_rows(); }
 
 bool Cursor::borrow(const void* address) {
   if (std::bit_cast<std::uintptr_t>(address) - borrowed_from < borrowed_size) return true;
@@ -22,7 +22,7 @@ bool Cursor::borrow(const void* address) {
   const std::span<const char> chunk = outlet.open_->borrow(address, *outlet.outputs_.input_);
   if (chunk.empty()) return false;
   // The row that is being written is then its last.
-  if (outlet.open_->has_many_lenders()) limit = next + outlet.layout().keys.size() + 1;
+  if (outlet.open_->has_many_lenders()) limit = outlet.end_ = next + outlet.layout().keys.size() + 1;
   borrowed_from = std::bit_cast<std::uintptr_t>(chunk.data());
   borrowed_size = chunk.size();
   return true;

@@ -14,6 +14,8 @@ Outlet::Outlet(Outputs& outputs, Task& task, std::size_t stream) : outputs_(outp
              component.stands_in_for.empty() ? component.name : component.stands_in_for[stream], task.index(),
              component.first_stream_id + static_cast<int>(stream)));
   key = key_of(layout().stream);
+  const std::size_t stride = layout().keys.size() + 1;
+  cells_per_claim_ = static_cast<std::ptrdiff_t>(stride * (1 + lookahead_bytes / sizeof(Value) / stride));
   for (const Component* subscriber : component.downstream) {
     for (const Component::Input& input : subscriber->inputs) {
       if (input.from != &component || input.stream != stream) continue;
@@ -30,6 +32,13 @@ std::uint32_t Outlet::open_rows() const {
                : 0;
 }
 
+void Outlet::claim_rows() {
+  if (next == end_) begin_batch();
+  const std::ptrdiff_t cells = std::min(cells_per_claim_, end_ - next);
+  claim(next, static_cast<std::size_t>(cells) * sizeof(Value));
+  limit = next + cells;
+}
+
 void Outlet::begin_batch() {
   end_batch();
   const bool of_roots = outputs_.cohort_size_ != 0 && !outputs_.emits_roots_;
@@ -43,7 +52,7 @@ void Outlet::begin_batch() {
   open_ = pool_->take(rows, rows * (expected_row_bytes_ + expected_row_bytes_ / 8),
                       of_roots || outputs_.emits_roots_);
   next = open_->cells();
-  limit = next + cells;
+  end_ = next + cells;
   cohort = &open_->cohort();
   ids = open_->ids();
   roots = 0;
@@ -62,7 +71,7 @@ void Outlet::end_batch() {
     sealed_.push_back(std::move(open_));
   }
   open_.reset();
-  next = limit = nullptr;
+  next = limit = end_ = nullptr;
   borrowed_size = 0;
 }
 

@@ -21,6 +21,8 @@ class Outlet : public Cursor {
   friend class Outputs;
   friend class Emitter;
 
+  /// Makes room for a few more rows, in a new batch if the open one is full.
+  void claim_rows();
   void begin_batch();
   void end_batch();
   void undo(std::uint32_t call);
@@ -32,6 +34,8 @@ class Outlet : public Cursor {
   /// The fewest tasks that a subscriber has.
   int direct_targets_ = INT32_MAX;
   BatchRef open_;
+  Value* end_ = nullptr;
+  std::ptrdiff_t cells_per_claim_ = 0;
   std::vector<BatchRef> sealed_;
   /// The next batch is sized by the last.
   std::uint32_t expected_rows_ = 1;

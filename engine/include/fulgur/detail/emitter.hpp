@@ -20,6 +20,7 @@ inline constexpr std::array<char, bytes_padding> no_bytes{};
 struct Cursor {
   std::uint64_t key = 0;
   Value* next = nullptr;
+  /// Where the rows end that have been claimed for this core.
   Value* limit = nullptr;
   /// Bytes in this range belong to a batch that the open one keeps alive, and need no copy.
   std::uintptr_t borrowed_from = 0;
@@ -31,7 +32,7 @@ struct Cursor {
 
   void make_room() {
     if (next == limit) [[unlikely]]
-      open_batch();
+      move_limit();
   }
 
   template <class... T, class... Given>
@@ -81,7 +82,7 @@ struct Cursor {
     return object;
   }
 
-  void open_batch();
+  void move_limit();
   bool borrow(const void* address);
   const char* borrow_or_copy(std::string_view bytes);
   void* allocate(std::size_t size, std::size_t alignment);

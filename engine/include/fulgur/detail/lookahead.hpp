@@ -26,6 +26,13 @@ inline void will_write_behind(const void* place, std::size_t size) {
     will_write(std::bit_cast<std::uintptr_t>(place) + lookahead_bytes + at);
 }
 
+/// Overwrites memory that is about to be filled, a byte for each line. Some processors (AMD's Zen 4) ignore
+/// `will_write` for a line that they share with another core, and then take it over only when a store reaches
+/// it. Stores that follow each other closely wait together.
+inline void claim(void* place, std::size_t size) {
+  for (std::size_t at = 0; at < size; at += cache_line) static_cast<volatile char*>(place)[at] = 0;
+}
+
 /// Given what is being read now.
 inline void will_read_behind(const void* place) {
   __builtin_prefetch(std::bit_cast<const void*>(std::bit_cast<std::uintptr_t>(place) + lookahead_bytes));
