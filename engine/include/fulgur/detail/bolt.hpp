@@ -49,7 +49,8 @@ struct BoltTraits {
 
 enum class Hook : std::uint8_t { end_batch, tick, flush, wake, finish };
 
-class Bolt {
+/// Small components would otherwise share cache lines, which their tasks may write for each tuple.
+class alignas(cache_line) Bolt {
  public:
   virtual ~Bolt() = default;
   virtual BoltTraits traits() = 0;

@@ -24,7 +24,8 @@ struct SpoutTraits {
   bool stages = false;
 };
 
-class Spout {
+/// Aligned as Bolt is.
+class alignas(cache_line) Spout {
  public:
   virtual ~Spout() = default;
   virtual SpoutTraits traits(const RetryPolicy& retry) const = 0;
