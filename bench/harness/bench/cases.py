@@ -1,8 +1,8 @@
 """Repeats cases in interleaved rounds, so that a slow spell of the machine hits all alike."""
 
+import random
 import sys
 import time
-from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
@@ -44,11 +44,12 @@ def warm_up(work: str, run: Callable[[], object]) -> Case:
 
 
 def in_turns(cases: Sequence[Case], rounds: int) -> Iterator[Case]:
-    """A work's rows move up a place each round, so that none keeps meeting the same disturbance."""
-    for number in range(rounds):
+    """Each round shuffles a work's rows, so that none keeps following the same one."""
+    chance = random.Random(0)
+    for _ in range(rounds):
         for _, rows in groupby(cases, lambda one: (one.row.work, one.row.name == WARM_UP)):
-            line = deque(rows)
-            line.rotate(-number)
+            line = list(rows)
+            chance.shuffle(line)
             yield from line
 
 
