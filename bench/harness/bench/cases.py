@@ -44,12 +44,16 @@ def warm_up(work: str, run: Callable[[], object]) -> Case:
 
 
 def in_turns(cases: Sequence[Case], rounds: int) -> Iterator[Case]:
-    """Each round shuffles a work's rows, so that none keeps following the same one."""
+    """Shuffles a work's rows, so that none keeps following the same one.
+
+    The first round is left as it is, since it gives the tables and plots their order.
+    """
     chance = random.Random(0)
-    for _ in range(rounds):
+    for number in range(rounds):
         for _, rows in groupby(cases, lambda one: (one.row.work, one.row.name == WARM_UP)):
             line = list(rows)
-            chance.shuffle(line)
+            if number:
+                chance.shuffle(line)
             yield from line
 
 
