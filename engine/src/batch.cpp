@@ -112,7 +112,7 @@ BatchRef BatchPool::take(std::uint32_t rows, std::size_t expected_bytes, bool wi
   if (!batch) batch = std::make_unique<Batch>();
   batch->pool_ = shared_from_this();
   batch->layout_ = &layout_;
-  batch->stride_ = static_cast<std::uint32_t>(layout_.keys.size() + 1);
+  batch->stride_ = static_cast<std::uint32_t>(stride());
   set_poisoned(batch->cells(), batch->cells_.size() * sizeof(Value), false);
   fit(batch->cells_, std::size_t{rows} * batch->stride_);
   if (with_ids) fit(batch->ids_, rows);

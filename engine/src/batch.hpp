@@ -95,6 +95,8 @@ class BatchPool : public std::enable_shared_from_this<BatchPool> {
   /// An empty batch with room for `rows`, and for their ids if `with_ids`.
   BatchRef take(std::uint32_t rows, std::size_t expected_bytes, bool with_ids);
   const Layout& layout() const { return layout_; }
+  /// The cells of a row: its head and its values.
+  std::size_t stride() const { return layout_.keys.size() + 1; }
 
  private:
   friend void intrusive_ptr_release(Batch* batch);

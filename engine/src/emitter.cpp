@@ -22,7 +22,7 @@ bool Cursor::borrow(const void* address) {
   const std::span<const char> chunk = outlet.open_->borrow(address, *outlet.outputs_.input_);
   if (chunk.empty()) return false;
   // The row that is being written is then its last.
-  if (outlet.open_->has_many_lenders()) limit = outlet.end_ = next + outlet.layout().keys.size() + 1;
+  if (outlet.open_->has_many_lenders()) limit = outlet.end_ = next + outlet.pool_->stride();
   borrowed_from = std::bit_cast<std::uintptr_t>(chunk.data());
   borrowed_size = chunk.size();
   return true;

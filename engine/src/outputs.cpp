@@ -14,7 +14,7 @@ Outlet::Outlet(Outputs& outputs, Task& task, std::size_t stream) : outputs_(outp
              component.stands_in_for.empty() ? component.name : component.stands_in_for[stream], task.index(),
              component.first_stream_id + static_cast<int>(stream)));
   key = key_of(layout().stream);
-  const std::size_t stride = layout().keys.size() + 1;
+  const std::size_t stride = pool_->stride();
   cells_per_claim_ = static_cast<std::ptrdiff_t>(stride * (1 + lookahead_bytes / sizeof(Value) / stride));
   for (const Component* subscriber : component.downstream) {
     for (const Component::Input& input : subscriber->inputs) {
@@ -27,8 +27,7 @@ Outlet::Outlet(Outputs& outputs, Task& task, std::size_t stream) : outputs_(outp
 }
 
 std::uint32_t Outlet::open_rows() const {
-  return open_ ? static_cast<std::uint32_t>(static_cast<std::size_t>(next - open_->cells()) /
-                                            (layout().keys.size() + 1))
+  return open_ ? static_cast<std::uint32_t>(static_cast<std::size_t>(next - open_->cells()) / pool_->stride())
                : 0;
 }
 
@@ -48,7 +47,7 @@ void Outlet::begin_batch() {
   const std::size_t fitting = max_batch_bytes / (expected_row_bytes_ + 1) + 1;
   const std::size_t full = outputs_.full_rows_;
   const auto rows = static_cast<std::uint32_t>(std::min({wanted, fitting, full}));
-  const std::size_t cells = rows * (layout().keys.size() + 1);
+  const std::size_t cells = rows * pool_->stride();
   open_ = pool_->take(rows, rows * (expected_row_bytes_ + expected_row_bytes_ / 8),
                       of_roots || outputs_.emits_roots_);
   next = open_->cells();
@@ -76,7 +75,7 @@ void Outlet::end_batch() {
 }
 
 void Outlet::undo(std::uint32_t call) {
-  const std::size_t stride = layout().keys.size() + 1;
+  const std::size_t stride = pool_->stride();
   while (open_ && next != open_->cells() && head_of(next - stride).call == call) next -= stride;
   if (open_ && next != open_->cells()) return;
   for (; !sealed_.empty(); sealed_.pop_back()) {
